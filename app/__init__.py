@@ -1,0 +1,1 @@
+"""Greenroom: live/studio labels, transcriptions and composer predictions."""

@@ -1,0 +1,79 @@
+"""Every error that a caller can meet, each with a stable code and an HTTP status."""
+
+from typing import ClassVar
+
+
+class GreenroomError(Exception):
+    """A failure whose message names the cause in words meant for the caller."""
+
+    code: ClassVar[str] = "internal_error"
+    status: ClassVar[int] = 500
+    title: ClassVar[str] = "Internal error"
+
+
+class UnauthorizedError(GreenroomError):
+    code, status, title = "unauthorized", 401, "A valid key is needed"
+
+
+class ForbiddenError(GreenroomError):
+    code, status, title = "forbidden", 403, "Not allowed"
+
+
+class NotFoundError(GreenroomError):
+    code, status, title = "not_found", 404, "Not found"
+
+
+class ConflictError(GreenroomError):
+    code, status, title = "conflict", 409, "The request conflicts with what is stored"
+
+
+class TooLargeError(GreenroomError):
+    code, status, title = "too_large", 413, "The upload is too large"
+
+
+class UnsupportedMediaError(GreenroomError):
+    code, status, title = "unsupported_media", 415, "This kind of file cannot be used here"
+
+
+class InvalidRequestError(GreenroomError):
+    code, status, title = "invalid_request", 422, "The request is not valid"
+
+
+class DamagedFileError(GreenroomError):
+    code, status, title = "damaged_file", 422, "The file cannot be read"
+
+
+class TooLongError(GreenroomError):
+    code, status, title = "too_long", 422, "The music is past a limit"
+
+
+class TooShortError(GreenroomError):
+    code, status, title = "too_short", 422, "There is too little music to judge"
+
+
+class SilentError(GreenroomError):
+    code, status, title = "silent", 422, "The recording is silent"
+
+
+class DifferentPerformancesError(GreenroomError):
+    code, status, title = "different_performances", 422, "The inputs are not one performance"
+
+
+class AnalysisFailedError(GreenroomError):
+    code, status, title = "analysis_failed", 422, "The file stopped its analysis"
+
+
+class TooManyRequestsError(GreenroomError):
+    code, status, title = "too_many_requests", 429, "This key has too much work in flight"
+
+
+class BusyError(GreenroomError):
+    code, status, title = "busy", 503, "Every worker is busy"
+
+
+class UnavailableError(GreenroomError):
+    code, status, title = "unavailable", 503, "The database or file store cannot be reached"
+
+
+class DiskFullError(GreenroomError):
+    code, status, title = "disk_full", 507, "The server has no room left"

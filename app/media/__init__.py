@@ -1,0 +1,1 @@
+"""Bytes to audio, bytes to notes, and back."""

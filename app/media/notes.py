@@ -1,0 +1,101 @@
+"""Notes: what MIDI files, note CSVs and transcriptions have in common."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.arrays import Array, Bools, Floats, Ints
+from app.errors import TooLongError
+from app.media.limits import Limits
+
+DEFAULT_VELOCITY = 64
+FIELDS = ("onset_s", "offset_s", "pitch", "velocity", "confidence")
+
+
+@dataclass(frozen=True, eq=False)
+class Notes:
+    """Pitched notes in order of onset, then pitch. Each field has shape (notes,)."""
+
+    onset_s: Floats
+    offset_s: Floats
+    pitch: Ints
+    velocity: Ints
+    confidence: Floats
+
+    @classmethod
+    def of(
+        cls,
+        onset_s: ArrayLike = (),
+        offset_s: ArrayLike = (),
+        pitch: ArrayLike = (),
+        velocity: ArrayLike = DEFAULT_VELOCITY,
+        confidence: ArrayLike = 1.0,
+    ) -> Self:
+        """Build from columns in any order; a scalar stands for the whole column."""
+        onsets, offsets, pitches, velocities, confidences = np.broadcast_arrays(
+            onset_s, offset_s, pitch, velocity, confidence
+        )
+        order = np.lexsort((offsets, pitches, onsets))
+        return cls(
+            onsets[order].astype(np.float64),
+            offsets[order].astype(np.float64),
+            pitches[order].astype(np.int64),
+            velocities[order].astype(np.int64),
+            confidences[order].astype(np.float64),
+        )
+
+    @classmethod
+    def joined(cls, parts: "list[Notes]") -> Self:
+        return cls.of(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.onset_s)
+
+    def __getitem__(self, keep: Bools | Ints | slice) -> "Notes":
+        return Notes(*(column[keep] for column in self.columns))
+
+    @property
+    def columns(self) -> list[Array]:
+        return [getattr(self, name) for name in FIELDS]
+
+    @property
+    def duration_s(self) -> Floats:
+        return self.offset_s - self.onset_s
+
+    @property
+    def end_s(self) -> float:
+        return float(self.offset_s.max(initial=0.0))
+
+    def retimed(self, *, scale: float = 1.0, shift_s: float = 0.0) -> Self:
+        """Move every time t to `scale * t + shift_s`."""
+        return replace(
+            self, onset_s=self.onset_s * scale + shift_s, offset_s=self.offset_s * scale + shift_s
+        )
+
+    def ended_by_restrikes(self) -> Self:
+        """End each note no later than the next onset of its pitch."""
+        order = np.argsort(self.pitch, kind="stable")
+        earlier, later = order[:-1], order[1:]
+        same = self.pitch[earlier] == self.pitch[later]
+        offset_s = self.offset_s.copy()
+        offset_s[earlier[same]] = np.minimum(offset_s[earlier[same]], self.onset_s[later[same]])
+        return replace(self, offset_s=offset_s)
+
+    def rows(self) -> list[tuple[float, float, int, int, float]]:
+        """Plain values in the order of FIELDS, with times rounded to a tenth of a millisecond."""
+        return list(zip(*(column.round(4).tolist() for column in self.columns), strict=True))
+
+
+@dataclass(frozen=True)
+class Score:
+    """Notes as read from a file, with anything the caller should know about the reading."""
+
+    notes: Notes
+    warnings: tuple[str, ...] = ()
+
+
+def check_note_count(count: int, limits: Limits) -> None:
+    if count > limits.notes:
+        raise TooLongError(f"The file has {count:,} notes or more; the limit is {limits.notes:,}.")
