@@ -1,0 +1,1 @@
+"""Keys, scopes and the record of who changed what."""

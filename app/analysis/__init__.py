@@ -1,0 +1,1 @@
+"""The analyses as tasks on files, and the processes that run them."""

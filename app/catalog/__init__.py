@@ -1,0 +1,1 @@
+"""Stored tracks with their labels, features and predictions."""

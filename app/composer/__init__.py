@@ -1,0 +1,1 @@
+"""Who wrote it: features of notes, and the ensemble that reads them."""

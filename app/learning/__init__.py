@@ -1,0 +1,1 @@
+"""Classifiers on frozen features: fitting, co-training, metrics and the model file."""

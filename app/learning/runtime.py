@@ -1,0 +1,35 @@
+"""The shipped files, and the networks among them."""
+
+import os
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from app.arrays import Floats
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, as onnxruntime is imported.
+
+
+def shipped(name: str) -> Path:
+    return Path(str(files("app.shipped"))) / name
+
+
+class Network:
+    """An ONNX network that runs on the calling thread alone."""
+
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # It plans and keeps a block for each input length.
+        self._session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+
+    def __call__(self, levels: Floats) -> list[Floats]:
+        """Run one example, given and returned without a batch axis."""
+        return [output[0] for output in self._session.run(None, {"levels": levels[None]})]
+
+
+@cache
+def shipped_network(name: str) -> Network:
+    return Network(shipped(name))

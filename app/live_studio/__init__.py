@@ -1,0 +1,1 @@
+"""Whether a recording was made before an audience."""

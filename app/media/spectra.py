@@ -1,0 +1,50 @@
+"""Short-time spectra, and the overlapping chunks in which long audio is analysed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from app.arrays import Floats
+
+SILENCE = 1e-4  # Peak amplitude, 80 dB below full scale: three steps of 16-bit audio.
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Samples, of which only the frames in `core` are this chunk's to report."""
+
+    samples: Floats
+    first_frame: int
+    core: slice
+
+
+def chunks(blocks: Iterable[Floats], *, hop: int, frames: int, margin: int) -> Iterator[Chunk]:
+    """Regroup a stream so that each frame is in one core, with `margin` frames on either side."""
+    held, first_frame = [np.zeros(margin * hop, np.float32)], -margin
+    size, full = margin * hop, (frames + 2 * margin) * hop
+    for block in blocks:
+        held.append(block)
+        size += len(block)
+        while size >= full:
+            samples = np.concatenate(held)
+            yield Chunk(samples[:full], first_frame, slice(margin, margin + frames))
+            held, size = [samples[frames * hop :]], size - frames * hop
+            first_frame += frames
+    samples = np.concatenate([*held, np.zeros(margin * hop, np.float32)])
+    yield Chunk(samples, first_frame, slice(margin, -(-size // hop)))
+
+
+def magnitudes(samples: Floats, window: Floats, *, hop: int, size: int) -> Floats:
+    """Amplitude spectra of shape (frames, size // 2 + 1); frame i is centred on sample i * hop."""
+    padded = np.pad(samples, len(window) // 2)
+    frames = sliding_window_view(padded, len(window))[: len(samples) : hop]
+    scaled = (2 * window / window.sum()).astype(np.float32)
+    spectra: Floats = np.abs(scipy.fft.rfft(frames * scaled, n=size, overwrite_x=True))
+    return spectra
+
+
+def decibels(amplitude: Floats) -> Floats:
+    return 20 * np.log10(amplitude + np.float32(1e-10))

@@ -1,0 +1,61 @@
+"""Evidence per frame and key to notes. Both engines end here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from app.arrays import Bools, Floats
+from app.media.notes import Notes
+from app.media.spectra import Chunk
+from app.transcription.pitch_axis import KEYS, LOWEST_PITCH
+
+RESTRIKE_S = 0.06  # A key is not struck twice within this time.
+SHORTEST_S = 0.06
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Arrays of shape (frames, KEYS) for one chunk. `onset` and `velocity` run from 0 to 1."""
+
+    chunk: Chunk
+    onset: Floats
+    sounding: Bools
+    velocity: Floats
+
+
+def decode(evidence: Iterable[Evidence], *, frame_s: float, threshold: float) -> Notes:
+    """A note starts at a peak of `onset` and lasts until its key stops sounding or is restruck."""
+    onsets, endings, frames = [Notes.of()], [np.empty((0, 2), np.int64)], 0
+    for part in evidence:
+        core, first = part.chunk.core, part.chunk.first_frame
+        onsets.append(_onsets(part, frame_s, threshold))
+        stops = part.sounding[core.start - 1 : core.stop - 1] & ~part.sounding[core]
+        endings.append(np.argwhere(stops) + np.array([first + core.start, 0]))
+        frames = first + core.stop
+    notes, ends = Notes.joined(onsets), np.concatenate(endings)
+    # One sorted list of (key, frame) finds every note's next ending at once.
+    span = frames + 1
+    ends_at = np.sort(np.append(ends[:, 1] * span + ends[:, 0], np.arange(1, KEYS + 1) * span - 1))
+    key_at = (notes.pitch - LOWEST_PITCH) * span
+    earliest = np.minimum(np.round((notes.onset_s + SHORTEST_S) / frame_s), frames)
+    end_s = (ends_at[np.searchsorted(ends_at, key_at + earliest)] - key_at) * frame_s
+    offset_s = np.where(np.isinf(notes.offset_s), end_s, 0).clip(notes.onset_s + SHORTEST_S)
+    return Notes.of(notes.onset_s, offset_s, *notes.columns[2:]).ended_by_restrikes()
+
+
+def _onsets(part: Evidence, frame_s: float, threshold: float) -> Notes:
+    """The chunk's notes. Those that go on sounding have an infinite offset."""
+    onset, core = part.onset, part.chunk.core
+    highest = maximum_filter1d(onset, 2 * round(RESTRIKE_S / frame_s - 0.5) + 1, axis=0)
+    peak = (onset >= threshold) & (onset == highest) & (onset > np.roll(onset, 1, axis=0))
+    frame, key = peak[core].nonzero()
+    frame += core.start
+    before, top, after = (onset[frame + step, key].astype(float) for step in (-1, 0, 1))
+    between = (after - before) / (2 * (top - np.minimum(before, after)))
+    onset_s = ((part.chunk.first_frame + frame + between) * frame_s).clip(0)
+    held_at = np.round((onset_s + SHORTEST_S) / frame_s).astype(int) - part.chunk.first_frame
+    velocity = (127 * part.velocity[frame, key]).round().clip(1, 127)
+    offset_s = np.where(part.sounding[held_at, key], np.inf, 0)
+    return Notes.of(onset_s, offset_s, key + LOWEST_PITCH, velocity, top.clip(max=1))

@@ -1,0 +1,1 @@
+"""Optimal transport between class probabilities and between notes."""

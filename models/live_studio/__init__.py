@@ -1,0 +1,1 @@
+"""Recipe for the live/studio network and its first model version."""

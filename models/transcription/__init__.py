@@ -1,0 +1,1 @@
+"""Recipe for the transcription network and the NMF templates."""
