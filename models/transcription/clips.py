@@ -35,8 +35,12 @@ class Studio:
         self.pieces = scores.load_pieces(scores_manifest)
         self.pianos = load_pianos(instruments)
         self.banks = Soundfonts(instruments / "soundfonts")
-        self.rooms = sounds.load_rooms(ambience / "rooms")
-        self.noises = sounds.load_all(ambience.glob("*/*.opus"))
+        self.rooms = sounds.load_rooms(ambience)
+        self.noises = [
+            sounds.load(path)
+            for kind in ("crowd", "other-noise")
+            for path in sounds.ambience_files(ambience, kind)
+        ]
 
     def clip(self, rng: np.random.Generator) -> Take:
         players = (self.piano, self.guitar, self.ensemble, self.solo, self.nobody)
@@ -86,9 +90,12 @@ class Studio:
         """Drums, a crowd or weather, none of which has notes."""
         if rng.random() < 0.5:
             return at_level(sounds.looped(pick(self.noises, rng), LENGTH, rng), 0), Notes.of()
+        return self.drums(rng), Notes.of()
+
+    def drums(self, rng: np.random.Generator) -> Floats:
         onset_s = rng.integers(0, 64, 60) * rng.uniform(0.12, 0.25)
         hits = Notes.of(onset_s, onset_s + 0.1, rng.choice(DRUMS, 60), rng.integers(50, 120, 60))
-        return at_level(self.banks.play(None, hits, LENGTH, cents, rng), 0), Notes.of()
+        return at_level(self.banks.play(None, hits, LENGTH, 0, rng), 0)
 
     def recorded(self, samples: Floats, rng: np.random.Generator) -> Floats:
         if rng.random() < 0.85:
