@@ -10,6 +10,9 @@ class GreenroomError(Exception):
     status: ClassVar[int] = 500
     title: ClassVar[str] = "Internal error"
 
+    def summary(self) -> dict[str, str]:
+        return {"code": self.code, "detail": str(self)}
+
 
 class UnauthorizedError(GreenroomError):
     code, status, title = "unauthorized", 401, "A valid key is needed"
@@ -21,6 +24,10 @@ class ForbiddenError(GreenroomError):
 
 class NotFoundError(GreenroomError):
     code, status, title = "not_found", 404, "Not found"
+
+
+class UploadStalledError(GreenroomError):
+    code, status, title = "upload_stalled", 408, "The upload stopped arriving"
 
 
 class ConflictError(GreenroomError):

@@ -1,0 +1,68 @@
+"""Settings, each read from an environment variable that starts with GREENROOM_."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from app.media.limits import DEFAULT_LIMITS, Limits
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 8)
+
+
+CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="GREENROOM_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Path("greenroom-data")
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
+    admin_key: SecretStr | None = None
+
+    processes: PositiveInt = Field(default_factory=_cores)
+    embedded_worker: bool = True
+    keep_audio: bool = True
+    import_roots: CommaList = []
+    webhook_hosts: CommaList = []
+    webhook_retry_s: PositiveFloat = 5
+
+    max_upload_bytes: PositiveInt = 2**30
+    max_audio_s: PositiveFloat = DEFAULT_LIMITS.audio_s
+    max_midi_bytes: PositiveInt = DEFAULT_LIMITS.midi_bytes
+    max_notes: PositiveInt = DEFAULT_LIMITS.notes
+    requests_per_process: PositiveInt = 16
+    analysis_timeout_s: PositiveFloat = 1800
+    upload_idle_s: PositiveFloat = 60
+    worker_timeout_s: PositiveFloat = 15
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_audio_s, self.max_midi_bytes, self.max_notes)
+
+    @property
+    def database(self) -> str:
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return f"sqlite:///{self.folder() / 'greenroom.db'}"
+
+    def folder(self, name: str = "") -> Path:
+        """A folder in the data folder, which only its owner may enter."""
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = self.data_dir.resolve() / name
+        path.mkdir(exist_ok=True)
+        return path

@@ -1,0 +1,87 @@
+"""A job's row: what was asked, how far it is, and how it ended."""
+
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.errors import GreenroomError, NotFoundError
+from app.store.outbox import Event, Lane, Outbox
+from app.store.tables import Row, jobs, new_id, now
+from app.vocabulary import JobStatus
+
+OPEN = (JobStatus.QUEUED, JobStatus.RUNNING)
+
+
+class JobKind(StrEnum):
+    ANALYSIS = "analysis"
+    TRANSCRIPTION = "transcription"
+    IMPORT = "import"
+    COTRAINING = "cotraining"
+    RESCORING = "rescoring"
+    PREVIEW = "preview"
+
+    @property
+    def lane(self) -> Lane:
+        if self is JobKind.COTRAINING:
+            return Lane.MODELS
+        return Lane.BULK if self is JobKind.IMPORT else Lane.UPLOADS
+
+
+class JobEndedError(Exception):
+    """The job was cancelled, or another attempt has finished it."""
+
+
+class JobRecords:
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+
+    def create(
+        self, connection: sa.Connection, kind: JobKind, parameters: dict[str, Any], key_id: str | None
+    ) -> str:
+        job_id = new_id("job")
+        connection.execute(
+            jobs.insert().values(
+                id=job_id, kind=kind, status=JobStatus.QUEUED, parameters=parameters, key_id=key_id
+            )
+        )
+        self._outbox.enqueue(connection, kind.lane, kind, job_id)
+        return job_id
+
+    def get(self, connection: sa.Connection, job_id: str) -> Row:
+        job = connection.execute(sa.select(jobs).where(jobs.c.id == job_id)).first()
+        if job is None:
+            raise NotFoundError("No job has this id.")
+        return job
+
+    def advance(self, connection: sa.Connection, job_id: str, **values: Any) -> Row:
+        """Record progress, or raise JobEndedError and so undo the transaction."""
+        update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(OPEN))
+        job = connection.execute(
+            update.values({"status": JobStatus.RUNNING} | values).returning(jobs)
+        ).first()
+        if job is None:
+            raise JobEndedError
+        return job
+
+    def succeed(self, connection: sa.Connection, job_id: str, result: dict[str, Any]) -> None:
+        total = sa.func.coalesce(jobs.c.total, 1)
+        self._end(connection, job_id, JobStatus.SUCCEEDED, result=result, done=total, total=total)
+
+    def fail(self, connection: sa.Connection, job_id: str, error: GreenroomError) -> None:
+        self._end(connection, job_id, JobStatus.FAILED, error=error.summary())
+
+    def cancel(self, connection: sa.Connection, job_id: str) -> None:
+        self._end(connection, job_id, JobStatus.CANCELLED)
+
+    def reopen(self, connection: sa.Connection, job: Row) -> None:
+        reset = {"status": JobStatus.QUEUED, "error": None, "result": None, "finished_at": None}
+        connection.execute(jobs.update().where(jobs.c.id == job.id).values(reset))
+        self._outbox.enqueue(connection, JobKind(job.kind).lane, job.kind, job.id)
+
+    def _end(self, connection: sa.Connection, job_id: str, status: JobStatus, **values: Any) -> None:
+        job = self.advance(connection, job_id, status=status, stage=None, finished_at=now(), **values)
+        data = {"id": job_id, "kind": job.kind, "status": status}
+        if track_id := job.parameters.get("track_id"):
+            data["track_id"] = track_id
+        self._outbox.announce(connection, Event.JOB_FINISHED, data)

@@ -1,0 +1,68 @@
+"""Work and events that take effect if, and only if, their transaction commits."""
+
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from app.store import tables
+from app.store.database import Database
+from app.store.tables import new_id, now
+
+WORKFLOW = "work"
+APPLICATION = "greenroom"
+APPLICATION_VERSION = "1"  # DBOS would hash the source, and any edit would strand running jobs.
+DELIVERY = "delivery"
+
+
+class Lane(StrEnum):
+    """Separate queues, so that a backfill never holds up a new upload."""
+
+    UPLOADS = "uploads"
+    BULK = "bulk"
+    MODELS = "models"
+    WEBHOOKS = "webhooks"
+
+
+class Event(StrEnum):
+    JOB_FINISHED = "job.finished"
+    MODEL_ACTIVATED = "model.activated"
+
+
+class Outbox:
+    def __init__(self, database: Database) -> None:
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            lazy=True,
+        )
+
+    def enqueue(
+        self,
+        connection: sa.Connection,
+        lane: Lane,
+        kind: str,
+        subject: str,
+        part: int = 0,
+        delay_s: float = 0,
+    ) -> None:
+        """Have a worker call the handler of `kind` with `subject` and `part`."""
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "workflow_id": f"{subject}/{new_id(kind)}",
+            "queue_name": lane.value,
+            "app_version": APPLICATION_VERSION,
+        }
+        if delay_s:
+            options["delay_seconds"] = delay_s
+        self._client.enqueue_in_transaction(connection, options, kind, subject, part)
+
+    def announce(self, connection: sa.Connection, event: Event, data: dict[str, Any]) -> None:
+        payload = {"type": event, "timestamp": now().isoformat(), "data": data}
+        for hook in connection.execute(sa.select(tables.webhooks)).all():
+            if event in hook.events:
+                delivery = {"id": new_id("msg"), "webhook_id": hook.id, "status": "pending"}
+                connection.execute(tables.deliveries.insert().values(payload=payload, **delivery))
+                self.enqueue(connection, Lane.WEBHOOKS, DELIVERY, delivery["id"])

@@ -1,0 +1,252 @@
+"""The schema. A change here needs a migration, which a test checks."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text
+
+Row = sa.Row[Any]
+Serial = BigInteger().with_variant(sa.Integer, "sqlite")  # SQLite only counts INTEGER keys.
+metadata = sa.MetaData()
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """A time in UTC, which SQLite would return without its zone."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id(prefix: str) -> str:
+    """An id that sorts by time of creation."""
+    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+
+
+def _needed(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, *more, nullable=False, **options)
+
+
+def _part_of(name: str, kind: Any, target: str) -> Column[Any]:
+    return Column(name, kind, sa.ForeignKey(target, ondelete="CASCADE"), primary_key=True)
+
+
+def _id() -> Column[Any]:
+    return Column("id", Text, primary_key=True)
+
+
+def _created() -> Column[Any]:
+    return _needed("created_at", Moment, default=now)
+
+
+contents = Table(
+    "contents",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _needed("kind", Text),
+    _needed("bytes", BigInteger),
+    _needed("duration_s", Double),
+    Column("file", Text),
+)
+features = Table(
+    "features",
+    metadata,
+    _part_of("content_hash", Text, "contents.hash"),
+    Column("extractor", Text, primary_key=True),
+    _needed("data", LargeBinary),
+    _needed("warnings", JSON),
+)
+loose_files = Table(
+    "loose_files",
+    metadata,
+    Column("file", Text, primary_key=True),
+    _needed("delete_at", Moment),
+)
+tracks = Table(
+    "tracks",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    _needed("id", Text, unique=True),
+    Column("external_id", Text, unique=True),
+    Column("isrc", Text),
+    Column("title", Text),
+    Column("artist", Text),
+    _needed("search_text", Text),
+    _needed("content_hash", Text, sa.ForeignKey("contents.hash"), index=True),
+    _needed("status", Text),
+    _needed("errors", JSON, default=dict),
+    Column("job_id", Text),
+    _created(),
+    Index("tracks_by_status", "status", "number"),
+    Index("tracks_by_artist", "artist", "number"),
+    Index("tracks_by_isrc", "isrc", "number"),
+    sqlite_autoincrement=True,
+)
+labels = Table(
+    "labels",
+    metadata,
+    _part_of("track", Serial, "tracks.number"),
+    Column("task", Text, primary_key=True),
+    _needed("label", Text),
+    _needed("reviewed", Boolean),
+    Index("labels_by_label", "task", "label", "track"),
+)
+predictions = Table(
+    "predictions",
+    metadata,
+    _part_of("track", Serial, "tracks.number"),
+    Column("task", Text, primary_key=True),
+    _needed("model_version", Text),
+    Column("label", Text),
+    _needed("confidence", Double),
+    _needed("probabilities", JSON),
+    _needed("uncertain", Boolean),
+    _needed("disagreement", Double),
+    _needed("warnings", JSON),
+    _needed("review_priority", Double),
+    _needed("review_reasons", JSON),
+    Index("predictions_by_label", "task", "label", "track"),
+    Index("predictions_by_doubt", "task", "uncertain", "track"),
+    Index("predictions_by_priority", "task", "review_priority", "track"),
+)
+changes = Table(
+    "changes",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    _needed("track_id", Text, unique=True),
+    Column("external_id", Text),
+    sqlite_autoincrement=True,
+)
+model_files = Table(
+    "model_files",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _needed("data", LargeBinary),
+)
+model_versions = Table(
+    "model_versions",
+    metadata,
+    _id(),
+    _needed("task", Text),
+    _needed("origin", Text),
+    Column("parent_id", Text, sa.ForeignKey("model_versions.id")),
+    _needed("model_hash", Text, sa.ForeignKey("model_files.hash")),
+    _needed("pool_hash", Text, sa.ForeignKey("model_files.hash")),
+    Column("fingerprint", Text),
+    _needed("description", JSON),
+    _created(),
+)
+active_models = Table(
+    "active_models",
+    metadata,
+    Column("task", Text, primary_key=True),
+    _needed("version_id", Text, sa.ForeignKey("model_versions.id")),
+    _needed("chosen", Boolean),
+)
+version_tracks = Table(
+    "version_tracks",
+    metadata,
+    _part_of("version_id", Text, "model_versions.id"),
+    Column("track_id", Text, primary_key=True),
+    _needed("role", Text),
+    _needed("label", Text),
+    Column("confidence", Double),
+)
+label_changes = Table(
+    "label_changes",
+    metadata,
+    _part_of("version_id", Text, "model_versions.id"),
+    _part_of("track", Serial, "tracks.number"),
+    Column("label", Text),
+    _needed("confidence", Double),
+    Index("label_changes_by_track", "track"),
+)
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    _needed("kind", Text),
+    _needed("status", Text),
+    _needed("parameters", JSON),
+    _needed("done", BigInteger, default=0),
+    Column("total", BigInteger),
+    Column("stage", Text),
+    Column("result", JSON),
+    Column("error", JSON),
+    Column("key_id", Text),
+    _created(),
+    Column("finished_at", Moment),
+    Index("jobs_by_status", "status", "kind", "id"),
+    Index("jobs_by_kind", "kind", "id"),
+)
+import_items = Table(
+    "import_items",
+    metadata,
+    _part_of("job_id", Text, "jobs.id"),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    _needed("source", Text),
+    _needed("fields", JSON),
+    _needed("status", Text),
+    Column("track_id", Text),
+    Column("error", JSON),
+    Index("import_items_by_status", "job_id", "status", "number"),
+)
+workers = Table("workers", metadata, _id(), _needed("seen_at", Moment))
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _id(),
+    _needed("name", Text),
+    _needed("secret_hash", Text, unique=True),
+    _needed("scopes", JSON),
+    _needed("max_in_flight", sa.Integer),
+    _created(),
+    Column("revoked_at", Moment),
+)
+audit_log = Table(
+    "audit_log",
+    metadata,
+    _id(),
+    Column("key_id", Text),
+    _needed("action", Text),
+    _needed("subject", Text, index=True),
+    _needed("detail", JSON),
+    _created(),
+)
+idempotency = Table(
+    "idempotency",
+    metadata,
+    Column("key_id", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    _needed("fingerprint", Text),
+    _needed("resource_id", Text),
+    _needed("created_at", Moment, default=now, index=True),
+)
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _id(),
+    _needed("url", Text),
+    _needed("secret", Text),
+    _needed("events", JSON),
+    _created(),
+)
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _id(),
+    _needed("webhook_id", Text, sa.ForeignKey("webhooks.id", ondelete="CASCADE"), index=True),
+    _needed("payload", JSON),
+    _needed("status", Text),
+    _needed("attempts", JSON, default=list),
+    _needed("created_at", Moment, default=now, index=True),
+)

@@ -1,0 +1,77 @@
+"""The engine of Jin et al.: a piano's spectra, one per key, fitted to the recording by NMF.
+
+Onsets come from factorising the rise of the spectrogram, and lengths from the spectrogram itself.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import numpy as np
+from safetensors.numpy import load_file
+from scipy.ndimage import maximum_filter1d, median_filter
+
+from app.arrays import Floats
+from app.learning.runtime import shipped
+from app.media.notes import Notes
+from app.media.spectra import SILENCE, chunks, magnitudes
+from app.transcription.decoding import Evidence, decode
+from app.transcription.pitch_axis import KEYS, Tuning, on_pitch_axis
+
+RATE_HZ = 48_000
+WINDOW, DFT, HOP = np.hamming(8192), 16_384, 1764
+FRAME_S = HOP / RATE_HZ
+MEDIAN_FRAMES = 3  # 100 ms.
+ITERATIONS = 50
+CHUNK_FRAMES, MARGIN_FRAMES = 500, 32
+# These three were tuned on rendered piano, not on the measuring recordings.
+COMPRESSION = 0.7
+ONSET_THRESHOLD = 0.2
+LOCAL_SHARE = 0.7
+SOUNDING_SHARE = 0.08
+
+
+def transcribe(blocks: Iterable[Floats]) -> Notes:
+    """Transcribe mono blocks at RATE_HZ."""
+    return decode(_listen(blocks, _templates()), frame_s=FRAME_S, threshold=ONSET_THRESHOLD)
+
+
+def spectrogram(samples: Floats, tuning: Tuning | None = None) -> Floats:
+    spectra = magnitudes(samples, WINDOW, hop=HOP, size=DFT)
+    cents = tuning.update(spectra, RATE_HZ / DFT) if tuning else 0
+    return on_pitch_axis(spectra, step_hz=RATE_HZ / DFT, cents=cents)
+
+
+def rise(levels: Floats) -> Floats:
+    return np.maximum(np.roll(levels, -1, axis=0) - np.roll(levels, 1, axis=0), 0)
+
+
+def activations(levels: Floats, templates: Floats) -> Floats:
+    """Minimise KL(levels, gains @ templates) over gains; each template sums to 1."""
+    gains = levels @ templates.T
+    for _ in range(ITERATIONS):
+        gains *= (levels / (gains @ templates + np.float32(1e-12))) @ templates.T
+        np.maximum(gains, 1e-12, out=gains)  # Subnormal floats are a hundred times slower.
+    return gains[:, :KEYS]
+
+
+@cache
+def _templates() -> Floats:
+    return load_file(shipped("transcription/templates.safetensors"))["templates"]
+
+
+def _listen(blocks: Iterable[Floats], templates: Floats) -> Iterator[Evidence]:
+    tuning, loudest = Tuning(), 1e-6
+    for chunk in chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=MARGIN_FRAMES):
+        levels = spectrogram(chunk.samples, tuning)
+        struck = activations(rise(levels) ** np.float32(COMPRESSION), templates)
+        held = activations(levels ** np.float32(COMPRESSION), templates)
+        held = median_filter(held, (MEDIAN_FRAMES, 1))
+        # A click rises too, but only a note is still there afterwards.
+        struck = np.sqrt(struck * np.roll(held, -2, axis=0))
+        loudest = max(loudest, float(struck[chunk.core].max(initial=0)))
+        nearby = maximum_filter1d(struck.max(axis=1), MARGIN_FRAMES)[:, None]
+        reference = np.maximum(nearby, 0.05 * loudest) ** LOCAL_SHARE * loudest ** (1 - LOCAL_SHARE)
+        audible = np.abs(chunk.samples).max() > SILENCE
+        velocity = 0.9 * (struck / loudest) ** (0.5 / COMPRESSION)
+        sounding = held > SOUNDING_SHARE * reference
+        yield Evidence(chunk, audible * struck / reference, sounding, velocity)

@@ -1,0 +1,10 @@
+"""Runs on the connection, and inside the lock, that `Database.migrate` provides."""
+
+from alembic import context
+
+from app.store.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"], target_metadata=metadata, render_as_batch=True
+)
+context.run_migrations()
