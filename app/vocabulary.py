@@ -1,5 +1,7 @@
 """The names that callers choose between. Importing this costs nothing."""
 
+import unicodedata
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -14,6 +16,15 @@ class Analysis(StrEnum):
     LIVE_STUDIO = "live-studio"
     COMPOSER = "composer"
     TRANSCRIPTION = "transcription"
+
+
+class Extractor(StrEnum):
+    """Names under which features are stored. A change to what one computes takes a new number."""
+
+    LISTENING = "listening-1"
+    PAPER = "paper-1"
+    COMPOSER = "composer-1"
+    NOTES = "notes-1"
 
 
 class Engine(StrEnum):
@@ -52,3 +63,13 @@ class JobStatus(StrEnum):
 
 
 LIVE, STUDIO = "live", "studio"
+
+
+def plain(text: str) -> str:
+    """Text without differences of case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def match_name(typed: str, known: Iterable[str]) -> str | None:
+    """The known name that was meant by `typed`, if any."""
+    return next((name for name in known if plain(name) == plain(typed)), None)

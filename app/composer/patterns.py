@@ -7,7 +7,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.composer.events import Events, above, ratios
 
-WIDTH = 2**12
+WIDTH, FAMILIES = 2**12, 22
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing: 2**64 over the golden ratio.
 
 
@@ -60,7 +60,7 @@ def families(e: Events) -> Iterator[list[Ints]]:
 
 
 def pattern_counts(events: Events) -> Floats:
-    """Counts of shape (families, WIDTH)."""
+    """Counts of shape (FAMILIES, WIDTH)."""
     rows = []
     for columns in families(events):
         code = np.zeros(len(columns[0]), np.uint64)

@@ -1,0 +1,92 @@
+"""A bounded pool of warm child processes. A crash or a time-out fails only its own task."""
+
+import asyncio
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from pebble import ProcessExpired, ProcessPool
+
+from app.errors import AnalysisFailedError
+
+TASKS = "app.analysis.tasks"
+ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def start_template() -> None:
+    """Begin importing the numerical libraries, once, in the process that children are forked from."""
+    os.environ.update(dict.fromkeys(ONE_THREAD, "1"), POT_BACKEND_DISABLE_PYTORCH="1")
+    # Without these, glibc hands each large array back to the kernel and faults the next one in.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
+    multiprocessing.set_forkserver_preload([TASKS])
+    multiprocessing.forkserver.ensure_running()
+
+
+class Processes:
+    """Tasks are named, as `module:function` or a function of `tasks`, so callers import no numerics."""
+
+    def __init__(
+        self, count: int, timeout_s: float | None, *, niceness: int = 0, max_tasks: int = 0
+    ) -> None:
+        start_template()
+        self.count, self._timeout_s, self._lock = count, timeout_s, threading.Lock()
+        context: Any = multiprocessing.get_context("forkserver")
+        self._new_pool = lambda: ProcessPool(count, max_tasks, _prepare_child, [niceness], context)
+        self._pool, self._closed = self._new_pool(), False
+
+    def submit(self, task: str, *arguments: Any) -> "Future[Any]":
+        with self._lock:
+            # A child that is killed while it writes its result breaks the pool's shared pipe.
+            if not self._closed and not self._pool.active:
+                self._pool = self._new_pool()
+            return self._pool.schedule(_run, [task, *arguments], timeout=self._timeout_s)
+
+    def result(self, future: "Future[Any]") -> Any:
+        with self._explained():
+            return future.result()
+
+    def run(self, task: str, *arguments: Any) -> Any:
+        return self.result(self.submit(task, *arguments))
+
+    async def call(self, task: str, *arguments: Any) -> Any:
+        with self._explained():
+            return await asyncio.wrap_future(self.submit(task, *arguments))
+
+    def close(self) -> None:
+        self._closed = True
+        self._pool.stop()
+        self._pool.join()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except ProcessExpired as error:
+            raise AnalysisFailedError("The process that was working on it stopped.") from error
+        except TimeoutError as error:
+            raise AnalysisFailedError(f"The work took over {self._timeout_s} seconds.") from error
+
+
+def _run(task: str, *arguments: Any) -> Any:
+    module, _, name = task.rpartition(":")
+    return getattr(import_module(module or TASKS), name)(*arguments)
+
+
+def _prepare_child(niceness: int) -> None:
+    os.nice(niceness)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

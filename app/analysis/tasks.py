@@ -1,0 +1,154 @@
+"""What the child processes run. Each task takes paths and returns plain values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from app.analysis.predictors import PREDICTORS, full_answer, model_at, views_for
+from app.analysis.stored import Extraction, Features, pack, unpack
+from app.composer import features as composer_features
+from app.errors import GreenroomError, TooLargeError, UnsupportedMediaError
+from app.live_studio import features as live_features
+from app.media.kinds import Kind, kind_of
+from app.media.limits import Limits
+from app.media.midi import read_midi, write_midi
+from app.media.note_csv import BYTES_PER_NOTE, read_note_csv, write_note_csv
+from app.media.notes import FIELDS, Notes, Score
+from app.media.piano_roll import draw_piano_roll
+from app.media.recording import Recording
+from app.transcription.engines import transcribe
+from app.transcription.fusion import Part, fuse
+from app.vocabulary import Analysis, Engine, Extractor, NoteFormat, Task
+
+Answer = dict[str, Any]
+WRITERS = {NoteFormat.MIDI: write_midi, NoteFormat.CSV: write_note_csv, NoteFormat.PNG: draw_piano_roll}
+
+
+def notes_in(
+    path: Path, limits: Limits, engine: Engine = Engine.NEURAL, *, tables: bool = False
+) -> Score:
+    """Read MIDI or transcribe audio; with `tables`, read a note CSV too."""
+    kind = kind_of(path)
+    if kind is Kind.MIDI:
+        return read_midi(_head(path, limits.midi_bytes), limits)
+    if kind is Kind.TEXT and tables:
+        return read_note_csv(_head(path, BYTES_PER_NOTE * limits.notes), limits)
+    with Recording(path, limits) as recording:
+        return transcribe(recording, engine)
+
+
+def _head(path: Path, limit: int) -> bytes:
+    """Enough of a file for its reader to see whether it is past the limit."""
+    with path.open("rb") as file:
+        return file.read(min(limit, path.stat().st_size) + 1)
+
+
+def features_of(path: Path, limits: Limits, extractors: Sequence[str]) -> tuple[Features, list[str]]:
+    """One task's features, and the warnings about the file."""
+    if Extractor.COMPOSER in extractors:
+        score = notes_in(path, limits)
+        return composer_features.extract(score.notes), list(score.warnings)
+    with Recording(path, limits) as recording:
+        found = live_features.extract(recording, with_paper=Extractor.PAPER in extractors)
+    merged = {name: array for arrays in found.values() for name, array in arrays.items()}
+    return merged, list(recording.warnings)
+
+
+def predict(path: Path, limits: Limits, model_path: Path, candidates: Sequence[str] = ()) -> Answer:
+    model = model_at(model_path)
+    features, warnings = features_of(path, limits, model.extractors)
+    answer = full_answer(model, features, candidates)
+    return answer | {"warnings": warnings + answer.get("warnings", [])}
+
+
+def explain(packed: Sequence[bytes], model_path: Path) -> Answer:
+    return full_answer(model_at(model_path), unpack(packed))
+
+
+def score(rows: Sequence[Sequence[bytes]], model_path: Path) -> list[Answer]:
+    model = model_at(model_path)
+    return PREDICTORS[Task(model.task)].answers(model, views_for(model, [unpack(row) for row in rows]))
+
+
+def transcription(path: Path, limits: Limits, engine: Engine, form: NoteFormat) -> tuple[bytes, Answer]:
+    with Recording(path, limits) as recording:
+        found = transcribe(recording, engine)
+        about = {"engine": engine, "model_version": f"{engine}-1", "duration_s": round(recording.duration_s, 3)}
+    return _rendered(found.notes, form, about | {"warnings": found.warnings})
+
+
+def stored_notes(packed: bytes, form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
+    return _rendered(Notes(**unpack([packed])), form, about)
+
+
+def listed_notes(rows: list[Answer], form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
+    return _rendered(Notes.of(*([row[name] for row in rows] for name in FIELDS)), form, about)
+
+
+def fusion_input(path: Path, limits: Limits, engine: Engine) -> Score:
+    return notes_in(path, limits, engine, tables=True)
+
+
+def fusion(
+    scores: Sequence[Score], names: Sequence[str], weights: Sequence[float], engine: Engine, form: NoteFormat
+) -> tuple[bytes, Answer]:
+    fused = fuse([item.notes for item in scores], weights)
+    inputs, warnings = [], []
+    for index, (name, item, part) in enumerate(zip(names, scores, fused.parts, strict=True)):
+        inputs.append({"name": name, "note_count": len(item.notes), "weight": weights[index], **_described(part)})
+        told = [*item.warnings, *([f"It was left out: {part.left_out}."] if part.left_out else [])]
+        warnings += [f"Input {index + 1} ({name}): {text}" for text in told]
+    if fused.notes_before_start:
+        warnings.append(f"{fused.notes_before_start} notes from before the first input's start were dropped.")
+    return _rendered(fused.notes, form, {"inputs": inputs, "model_version": f"{engine}-1", "warnings": warnings})
+
+
+def _described(part: Part) -> Answer:
+    return {
+        "used": part.left_out is None,
+        "left_out": part.left_out,
+        "offset_s": part.clock and round(part.clock.offset_s, 4),
+        "drift": part.clock and round(part.clock.drift, 7),
+        "distance": part.distance and round(part.distance, 4),
+    }
+
+
+def _rendered(notes: Notes, form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
+    if form is NoteFormat.JSON:
+        rows = [dict(zip(FIELDS, row, strict=True)) for row in notes.rows()]
+        return orjson.dumps({**about, "notes": rows}), about
+    return WRITERS[form](notes), about
+
+
+def probe(path: Path, limits: Limits) -> tuple[Kind, float]:
+    """Check that a file can be a track, and return its kind and length."""
+    if kind_of(path) is Kind.MIDI:
+        return Kind.MIDI, notes_in(path, limits).notes.end_s
+    with Recording(path, limits) as recording:
+        return Kind.AUDIO, recording.duration_s
+
+
+def extract(path: Path, limits: Limits, analyses: Sequence[Analysis]) -> Extraction:
+    """Run each analysis for storing. One that fails does not stop the others."""
+    features: dict[str, Mapping[str, Any]] = {}
+    warnings: set[str] = set()
+    errors, found = {}, None
+    for analysis in analyses:
+        try:
+            if analysis is Analysis.LIVE_STUDIO:
+                with Recording(path, limits) as recording:
+                    features |= live_features.extract(recording, with_paper=True)
+                warnings.update(recording.warnings)
+                continue
+            found = found or notes_in(path, limits)
+            warnings.update(found.warnings)
+            if analysis is Analysis.TRANSCRIPTION:
+                features[Extractor.NOTES] = asdict(found.notes)
+            else:
+                features[Extractor.COMPOSER] = composer_features.extract(found.notes)
+        except GreenroomError as error:
+            errors[analysis.value] = error.summary()
+    return Extraction({name: pack(arrays) for name, arrays in features.items()}, tuple(sorted(warnings)), errors)

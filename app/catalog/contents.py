@@ -1,0 +1,131 @@
+"""Uploaded bytes, kept once however many tracks share them, and their features.
+
+A file is listed in `loose_files` whenever no row owns it, so a crash leaks nothing.
+"""
+
+import hashlib
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from app.analysis.stored import EXTRACTORS, Extraction
+from app.errors import UnavailableError
+from app.media.kinds import Kind
+from app.store.database import Database
+from app.store.files import Files
+from app.store.tables import Row, contents, features, loose_files, now, tracks
+from app.vocabulary import Analysis
+
+ABANDONED_AFTER = timedelta(hours=6)
+
+
+@dataclass(frozen=True)
+class Content:
+    hash: str
+    kind: Kind
+    bytes: int
+    duration_s: float
+    file: str | None = None
+
+    @classmethod
+    def of(cls, path: Path, kind: Kind, duration_s: float) -> "Content":
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(digest, kind, path.stat().st_size, duration_s)
+
+
+class Contents:
+    def __init__(self, database: Database, files: Files) -> None:
+        self._database, self.files = database, files
+
+    def find(self, connection: sa.Connection, digest: str) -> Row | None:
+        return connection.execute(sa.select(contents).where(contents.c.hash == digest)).first()
+
+    def upload(self, content: Content, path: Path) -> Content:
+        """Make sure that the store has the bytes. Nothing owns them until `adopt`."""
+        with self._database.read() as connection:
+            if (known := self.find(connection, content.hash)) and known.file:
+                return replace(content, file=known.file)
+        # The suffix keeps this copy safe from the late deletion of an earlier one.
+        name = f"{content.hash[:2]}/{content.hash}-{secrets.token_hex(4)}"
+        with self._database.write() as connection:
+            connection.execute(loose_files.insert().values(file=name, delete_at=now() + ABANDONED_AFTER))
+        self.files.put(name, path)
+        return replace(content, file=name)
+
+    def adopt(self, connection: sa.Connection, content: Content) -> None:
+        known = self.find(connection, content.hash)
+        if known and (known.file or not content.file):
+            return
+        claim = loose_files.delete().where(loose_files.c.file == content.file, loose_files.c.delete_at > now())
+        if content.file and not connection.execute(claim).rowcount:
+            raise UnavailableError("The same audio was being deleted. Send it again.")
+        if known:
+            connection.execute(contents.update().filter_by(hash=content.hash).values(file=content.file))
+        else:
+            connection.execute(contents.insert().values(vars(content)))
+
+    def abandon(self, content: Content) -> None:
+        """Delete an upload now, unless it was adopted."""
+        mine = loose_files.c.file == content.file
+        with suppress(UnavailableError):
+            with self._database.read() as connection:
+                if not connection.scalar(sa.select(sa.exists().where(mine))):
+                    return
+            with self._database.write() as connection:
+                connection.execute(loose_files.update().where(mine).values(delete_at=now()))
+            self.sweep()
+
+    def discard_file(self, connection: sa.Connection, digest: str) -> None:
+        if (known := self.find(connection, digest)) and known.file:
+            connection.execute(loose_files.insert().values(file=known.file, delete_at=now()))
+            connection.execute(contents.update().filter_by(hash=digest).values(file=None))
+
+    def release(self, connection: sa.Connection, digest: str) -> None:
+        """Drop the file and the features, if no track needs them any more."""
+        if not connection.scalar(sa.select(sa.exists().where(tracks.c.content_hash == digest))):
+            self.discard_file(connection, digest)
+            connection.execute(contents.delete().filter_by(hash=digest))
+
+    def sweep(self) -> None:
+        due = sa.select(loose_files.c.file).where(loose_files.c.delete_at <= now()).limit(100)
+        with self._database.read() as connection:
+            names = connection.scalars(due).all()
+        for name in names:
+            self.files.delete(name)
+            with self._database.write() as connection:
+                connection.execute(loose_files.delete().filter_by(file=name))
+
+
+def missing(connection: sa.Connection, digest: str, analyses: Sequence[Analysis]) -> list[Analysis]:
+    have = set(connection.scalars(sa.select(features.c.extractor).filter_by(content_hash=digest)))
+    return [analysis for analysis in analyses if not have.issuperset(EXTRACTORS[analysis])]
+
+
+def save_features(connection: sa.Connection, digest: str, extraction: Extraction) -> None:
+    have = set(connection.scalars(sa.select(features.c.extractor).filter_by(content_hash=digest)))
+    rows = [
+        {"content_hash": digest, "extractor": name, "data": data, "warnings": extraction.warnings}
+        for name, data in extraction.features.items()
+        if name not in have
+    ]
+    if rows:
+        connection.execute(features.insert(), rows)
+
+
+def load_features(
+    connection: sa.Connection, digests: Collection[str], extractors: Sequence[str]
+) -> dict[str, Extraction]:
+    """By hash, for the contents that have every one of the extractors."""
+    query = sa.select(features).where(features.c.content_hash.in_(digests), features.c.extractor.in_(extractors))
+    found: dict[str, dict[str, bytes]] = defaultdict(dict)
+    warnings = {}
+    for digest, extractor, data, told in connection.execute(query):
+        found[digest][extractor], warnings[digest] = data, tuple(told)
+    return {d: Extraction(data, warnings[d]) for d, data in found.items() if len(data) == len(extractors)}

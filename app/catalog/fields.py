@@ -1,0 +1,67 @@
+"""What a caller may say about a track, cleaned as people type it."""
+
+import re
+import unicodedata
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+
+from app.errors import InvalidRequestError
+from app.vocabulary import LIVE, STUDIO, Task, match_name
+
+ISRC = re.compile(r"[A-Z]{2}[A-Z0-9]{3}\d{7}", re.ASCII)
+
+
+def _trimmed(value: object) -> object:
+    if type(value) is int:
+        return str(value)
+    return value.strip() or None if isinstance(value, str) else value
+
+
+def printable(text: str) -> str:
+    if re.search(r"[\x00\ud800-\udfff]", text):
+        raise ValueError("it holds a NUL or half of a surrogate pair")
+    return text
+
+
+def _isrc(text: str | None) -> str | None:
+    code = text and re.sub(r"[-\s]", "", text).upper()
+    if code and not ISRC.fullmatch(code):
+        raise ValueError("an ISRC has 12 characters, such as US-S1Z-99-00001")
+    return code
+
+
+def live_or_studio(text: str | None) -> str | None:
+    if text is not None and (text := match_name(text, (LIVE, STUDIO))) is None:
+        raise ValueError("the label must be live or studio")
+    return text
+
+
+Text = Annotated[str, Field(max_length=500), AfterValidator(printable)]
+Typed = Annotated[Text | None, BeforeValidator(_trimmed)]
+Name = Annotated[Typed, AfterValidator(lambda text: text and unicodedata.normalize("NFC", text))]
+
+
+class TrackFields(BaseModel):
+    external_id: Typed = Field(None, description="Your own id. Sending it again makes no second track.")
+    isrc: Annotated[Typed, AfterValidator(_isrc)] = None
+    title: Name = None
+    artist: Name = Field(None, description="Keeps an artist's tracks on one side of every test.")
+    live_studio: Annotated[Typed, AfterValidator(live_or_studio)] = Field(
+        None, description="`live` or `studio`, if you know."
+    )
+    composer: Name = Field(None, description="A surname, or `unknown` for anyone else, if you know.")
+
+    @classmethod
+    def checked(cls, values: object) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = ".".join(map(str, first["loc"]))
+            raise InvalidRequestError(f"{name}: {first['msg'].removeprefix('Value error, ')}.") from error
+
+    @property
+    def labels(self) -> dict[Task, str]:
+        given = {Task.LIVE_STUDIO: self.live_studio, Task.COMPOSER: self.composer}
+        return {task: label for task, label in given.items() if label}

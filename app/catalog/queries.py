@@ -1,0 +1,97 @@
+"""Reading tracks as callers see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.catalog.tracks import TrackStatus, stored_spelling
+from app.store.paging import Paging, number_in, page
+from app.store.tables import Row, changes, contents, labels, predictions, tracks
+from app.vocabulary import Task, plain
+
+Document = dict[str, Any]
+SHOWN = ("id", "external_id", "isrc", "title", "artist", "status", "errors", "job_id", "created_at")
+PREDICTED = ("label", "confidence", "probabilities", "uncertain", "model_version", "warnings", "review_reasons")
+
+
+@dataclass(frozen=True)
+class TrackFilter:
+    q: str | None = None
+    external_id: str | None = None
+    isrc: str | None = None
+    artist: str | None = None
+    status: TrackStatus | None = None
+    task: Task = Task.LIVE_STUDIO
+    label: str | None = None
+    predicted: str | None = None
+    uncertain: bool | None = None
+
+
+def documents(connection: sa.Connection, rows: Sequence[Row]) -> list[Document]:
+    query = sa.select(contents).where(contents.c.hash.in_({row.content_hash for row in rows}))
+    files = {
+        file.hash: {"sha256": file.hash, "kind": file.kind, "bytes": file.bytes}
+        | {"duration_s": round(file.duration_s, 3), "file_kept": file.file is not None}
+        for file in connection.execute(query)
+    }
+    found = {
+        row.number: {name: getattr(row, name) for name in SHOWN}
+        | files[row.content_hash]
+        | {"labels": {}, "predictions": {}}
+        for row in rows
+        if row.content_hash in files  # A track may be deleted between the two queries.
+    }
+    for label in connection.execute(sa.select(labels).where(labels.c.track.in_(found))):
+        found[label.track]["labels"][label.task] = label.label
+    for row in connection.execute(sa.select(predictions).where(predictions.c.track.in_(found))):
+        found[row.track]["predictions"][row.task] = {name: getattr(row, name) for name in PREDICTED}
+    return list(found.values())
+
+
+def search(
+    connection: sa.Connection, wanted: TrackFilter, paging: Paging, *, newest_first: bool = True
+) -> tuple[list[Document], str | None]:
+    # Ordering by the filtering table's own copy of the number lets its index give the order too.
+    query, key = sa.select(tracks), tracks.c.number
+    for table, value in ((predictions, wanted.predicted), (labels, wanted.label)):
+        doubt = table is predictions and wanted.uncertain is not None
+        if value or doubt:
+            query = query.join(table, (table.c.track == tracks.c.number) & (table.c.task == wanted.task))
+            key = table.c.track
+        if value:
+            query = query.where(table.c.label == stored_spelling(connection, wanted.task, value))
+        if doubt:
+            query = query.where(predictions.c.uncertain == wanted.uncertain)
+    for name in ("status", "external_id", "isrc", "artist"):
+        if value := getattr(wanted, name):
+            query = query.where(tracks.c[name] == value)
+            key = key if name == "status" else tracks.c.number
+    for word in plain(wanted.q or "").split():
+        query = query.where(tracks.c.search_text.contains(word, autoescape=True))
+    rows, cursor = page(connection, query, key, paging, newest_first=newest_first)
+    return documents(connection, rows), cursor
+
+
+def review_queue(connection: sa.Connection, task: Task, limit: int) -> list[Document]:
+    query = (
+        sa.select(tracks)
+        .join(predictions, predictions.c.track == tracks.c.number)
+        .where(predictions.c.task == task, predictions.c.review_priority > 0)
+        .order_by(predictions.c.review_priority.desc(), predictions.c.track.desc())
+    )
+    return documents(connection, connection.execute(query.limit(limit)).all())
+
+
+def feed(connection: sa.Connection, paging: Paging) -> tuple[list[Document], str, bool]:
+    """Tracks changed since the cursor, oldest change first; the next cursor; whether more wait."""
+    rows, more = page(connection, sa.select(changes), changes.c.number, paging, newest_first=False)
+    existing = sa.select(tracks).where(tracks.c.id.in_([row.track_id for row in rows]))
+    found = {item["id"]: item for item in documents(connection, connection.execute(existing).all())}
+    items = [
+        {"id": row.track_id, "external_id": row.external_id}
+        | {"deleted": row.track_id not in found, "track": found.get(row.track_id)}
+        for row in rows
+    ]
+    return items, str(rows[-1].number if rows else number_in(paging.cursor or "0")), more is not None

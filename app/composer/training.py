@@ -1,0 +1,102 @@
+"""How composer models are fitted: from a corpus, or again from a pool and a platform's labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from app.arrays import Array, Floats, Ints
+from app.composer import features, projection
+from app.composer.answer import UNKNOWN, familiarity
+from app.composer.patterns import FAMILIES, WIDTH
+from app.composer.performance import misheard, played
+from app.errors import TooShortError
+from app.learning import learners
+from app.learning.dataset import Dataset, balanced
+from app.learning.ensemble import Spec, fit_ensemble
+from app.learning.model import Model, Rule
+from app.media.notes import Notes
+from app.vocabulary import Extractor, Strategy, Task
+
+EVERYTHING = ("descriptors", "patterns", "style")
+MEMBERS = (
+    Spec("svm", EVERYTHING, learners.kernel_svm),
+    Spec("xgboost", EVERYTHING, learners.boosted_trees),
+    Spec("mlp", EVERYTHING, learners.perceptron),
+    Spec("ngrams", ("patterns",), learners.logistic),
+)
+COTRAINING = {
+    Strategy.CONSENSUS: (
+        Spec("descriptors", ("descriptors",), learners.discriminant),
+        Spec("ngrams", ("patterns", "style"), learners.discriminant),
+    ),
+    Strategy.FEATURE_VIEWS: (
+        Spec("descriptors", ("descriptors",), learners.linear_svm),
+        Spec("ngrams", ("patterns", "style"), learners.linear_svm),
+    ),
+    Strategy.CLASSIFIER_VIEWS: (
+        Spec("svm", ("patterns", "style"), learners.linear_svm),
+        Spec("tree", ("patterns", "style"), learners.decision_tree),
+        Spec("bayes", ("patterns", "style"), learners.naive_bayes),
+    ),
+}
+DECLINED_SHARE = 0.14  # Of pieces by known composers, which sets the threshold.
+PERFORMED_SHARE = 0.35  # Of the pool's rows.
+Features = Mapping[str, Array]
+
+
+def both_readings(notes: Notes, seed: int) -> tuple[Features, Features]:
+    """The features of a piece as written, and as played and then transcribed."""
+    rng, written = np.random.default_rng(seed), features.extract(notes)
+    try:
+        return written, features.extract(misheard(played(notes, rng), rng))
+    except TooShortError:
+        return written, written
+
+
+@dataclass(frozen=True)
+class Corpus:
+    pieces: Sequence[tuple[Features, Features]]
+    labels: Array
+    groups: Array
+
+    @cached_property
+    def _rows(self) -> projection.Sparse:
+        readings = [reading for piece in self.pieces for reading in piece]
+        index = [reading["pattern index"] for reading in readings]
+        values = [projection.weighted(r["pattern index"], r["pattern counts"]) for r in readings]
+        starts = np.cumsum([0, *map(len, index)], dtype=np.int32)
+        arrays = np.concatenate(values), np.concatenate(index), starts
+        return projection.Sparse(arrays, (len(readings), FAMILIES * WIDTH))
+
+    @cached_property
+    def _gram(self) -> Floats:
+        return projection.gram_matrix(self._rows)
+
+    def pool(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
+        """Learn the projection from both readings of these pieces; keep one reading of each."""
+        rows, labels, groups = (2 * pieces[:, None] + [0, 1]).ravel(), self.labels[pieces], self.groups[pieces]
+        front, views = projection.fit_projection(
+            self._rows[rows], self._gram[np.ix_(rows, rows)], labels.repeat(2), groups.repeat(2)
+        )
+        reading = 1 * (np.random.default_rng(0).random(len(pieces)) < PERFORMED_SHARE)
+        views = {name: view[2 * np.arange(len(pieces)) + reading] for name, view in views.items()}
+        views["descriptors"] = np.stack(
+            [self.pieces[piece][which]["descriptors"] for piece, which in zip(pieces, reading, strict=True)]
+        )
+        return front, Dataset.of(views, labels, groups)
+
+    def train(self, pieces: Ints) -> tuple[Model, Dataset]:
+        front, pool = self.pool(pieces)
+        return replace(fit(pool), front=front), pool
+
+
+def fit(data: Dataset, pseudo: Dataset | None = None) -> Model:
+    model, held, probabilities = fit_ensemble(Task.COMPOSER, MEMBERS, Rule.BARYCENTER, data, pseudo)
+    known, threshold = held.labels != UNKNOWN, 0.0
+    if known.any():
+        scores = familiarity(probabilities[known], model.classes)
+        even = balanced(np.unique(held.labels[known], return_inverse=True)[1], np.ones(len(scores)))
+        threshold = np.quantile(scores, DECLINED_SHARE, weights=even, method="inverted_cdf")
+    return replace(model, threshold=float(threshold), extractors=(Extractor.COMPOSER,))

@@ -1,0 +1,35 @@
+"""The stored state of one deployment, as each process opens it."""
+
+from pathlib import Path
+
+from dbos import DBOS
+
+from app.catalog.contents import Contents
+from app.catalog.sources import Sources
+from app.registry.versions import Registry
+from app.settings import Settings
+from app.store.database import Database
+from app.store.files import Files
+from app.store.job_records import JobRecords
+from app.store.outbox import Outbox
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.limits = settings, settings.limits
+        self.database = Database(settings.database)
+        self.outbox = Outbox(self.database)
+        self.jobs = JobRecords(self.outbox)
+        self.registry = Registry(self.database, self.outbox, settings.folder("models"))
+        location = settings.storage_url or str(settings.folder("files"))
+        if "://" not in (folder := location.removeprefix("file://")):
+            Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.contents = Contents(self.database, Files(location))
+        self.sources = Sources(settings.import_roots)
+        self.scratch = settings.folder("scratch")
+
+    def prepare(self) -> None:
+        """Migrate and add the shipped models. Safe when several processes do it at once."""
+        self.database.migrate()
+        DBOS.migrate(self.database.url.render_as_string(hide_password=False))
+        self.registry.install_shipped()

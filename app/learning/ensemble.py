@@ -1,0 +1,127 @@
+"""Fit members, then learn their calibration and their merger from out-of-fold votes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from app.arrays import Floats, Ints
+from app.errors import InvalidRequestError
+from app.learning.dataset import Dataset, Views, balanced, folds
+from app.learning.learners import Learner
+from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, Scaler
+
+INNER_FOLDS = 3
+TUNING_ROWS = 1500  # For the search over the barycenter's weights.
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    views: tuple[str, ...]
+    learner: Learner
+
+
+def scaler_for(views: Views, names: Sequence[str]) -> Scaler:
+    x = np.hstack([views[name] for name in names])
+    widths = [views[name].shape[1] for name in names]
+    return Scaler(x.mean(axis=0), x.std(axis=0) + 1e-3, np.repeat(np.power(widths, -0.5), widths))
+
+
+def fit_member(spec: Spec, data: Dataset, scaler: Scaler | None = None) -> Member:
+    scaler = scaler or scaler_for(data.views, spec.views)
+    x = scaler(np.hstack([data.views[name] for name in spec.views]))
+    targets = np.unique(data.labels, return_inverse=True)[1]
+    return Member(spec.name, spec.views, scaler, spec.learner(x, targets, data.weights))
+
+
+def plain_model(task: str, members: Sequence[Member], data: Dataset, rule: Rule) -> Model:
+    """Members with equal weights and no calibration."""
+    merger = Merger(rule, np.full(len(members), 1 / len(members)))
+    return Model(task, tuple(np.unique(data.labels).tolist()), tuple(members), merger)
+
+
+def fit_ensemble(
+    task: str, specs: Sequence[Spec], rule: Rule, data: Dataset, extra: Dataset | None = None
+) -> tuple[Model, Dataset, Floats]:
+    """Returns the model, the rows that could be held out, and their out-of-fold probabilities.
+
+    `extra` holds pseudo-labels: members learn from them, but nothing is calibrated on them.
+    """
+    classes, targets = np.unique(data.labels, return_inverse=True)
+    if len(classes) < 2:
+        raise InvalidRequestError("Training needs files with at least two different labels.")
+    extras = [extra] if extra else []
+    logits = np.full((len(specs), len(data), len(classes)), np.nan)
+    # A class with a single group cannot be held out, so it stays in training.
+    lone = np.array([len(set(data.groups[targets == t])) < 2 for t in range(len(classes))])[targets]
+    for _, test in folds(data.labels, data.groups, INNER_FOLDS):
+        test = test[~lone[test]]
+        train = data[np.setdiff1d(np.arange(len(data)), test)]
+        if len(test) and len(set(train.labels)) == len(classes):
+            train = Dataset.joined([train, *extras])
+            for row, spec in enumerate(specs):
+                member = fit_member(spec, train)
+                logits[row, test] = member.head(member.inputs(data[test].views))
+    everything = Dataset.joined([data, *extras])
+    members = [fit_member(spec, everything) for spec in specs]
+    held = ~np.isnan(logits[0, :, 0])
+    if not held.any():
+        return plain_model(task, members, data, Rule.SUM), data[held], np.empty((0, len(classes)))
+
+    logits, targets = logits[:, held], targets[held]
+    weights = balanced(targets, data.weights[held])
+    calibrations = [calibrate(member_logits, targets, weights) for member_logits in logits]
+    votes = np.stack([fix(x) for fix, x in zip(calibrations, logits, strict=True)])
+    merger = fit_merger(rule, votes, targets, weights)
+    members = [replace(m, calibration=fix) for m, fix in zip(members, calibrations, strict=True)]
+    return Model(task, tuple(classes.tolist()), tuple(members), merger), data[held], merger(votes)
+
+
+def calibrate(logits: Floats, targets: Ints, weights: Floats) -> Calibration:
+    """The temperature and class biases with the least weighted log loss."""
+    wanted = np.eye(logits.shape[1])[targets]
+    # Platt's softened targets keep a small, separable sample from giving certainty.
+    wanted += (1 / logits.shape[1] - wanted) * 2 / (len(targets) + 2)
+    share, seen = weights[:, None] / weights.sum(), np.isin(np.arange(logits.shape[1]), targets)
+    pull = 2 / len(targets)
+
+    def loss(p: Floats) -> tuple[float, Floats]:
+        log_p = log_softmax(p[0] * logits + p[1:], axis=1)
+        error = share * (np.exp(log_p) - wanted)
+        slope = np.append((error * logits).sum(), seen * (error.sum(axis=0) + pull * p[1:]))
+        return -(share * wanted * log_p).sum() + pull * p[1:] @ p[1:] / 2, slope
+
+    bounds = [(0.02, 50)] + [(None, None)] * logits.shape[1]
+    start = np.append(1, np.zeros(logits.shape[1]))
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Calibration(float(best[0]), best[1:])
+
+
+def confusion_cost(probabilities: Floats, targets: Ints) -> Floats:
+    """A ground cost from 0 to 1 under which classes that get confused are near each other."""
+    membership = np.eye(probabilities.shape[1])[targets]
+    confusion = membership.T @ probabilities / membership.sum(axis=0).clip(1)[:, None]
+    likeness = confusion + confusion.T + 1e-3
+    cost = -np.log(likeness / np.sqrt(np.outer(np.diag(likeness), np.diag(likeness))))
+    cost = cost.clip(0.1) * (1 - np.eye(len(cost)))
+    return np.asarray(cost / cost.max())
+
+
+def fit_merger(rule: Rule, votes: Floats, targets: Ints, weights: Floats) -> Merger:
+    cost = confusion_cost(votes.mean(axis=0), targets)
+    rows = np.random.default_rng(0).choice(len(targets), TUNING_ROWS, p=weights / weights.sum())
+
+    def merger_at(p: Floats) -> Merger:
+        return Merger(rule, softmax(p[2:]), cost, float(np.exp(np.clip(p[0], -3.5, 1))))
+
+    def loss(p: Floats) -> float:
+        log_p = log_softmax(p[1] * merger_at(p).logits(votes[:, rows]), axis=1)
+        chosen = np.exp(log_p[np.arange(TUNING_ROWS), targets[rows]])
+        return float(-np.log(chosen + FLOOR).mean() + 0.002 * p[2:] @ p[2:])
+
+    start = np.append([-1.5, 1], np.zeros(len(votes)))
+    merger = merger_at(minimize(loss, start, method="L-BFGS-B", options={"maxiter": 10, "eps": 1e-5}).x)
+    return replace(merger, calibration=calibrate(merger.logits(votes), targets, weights))

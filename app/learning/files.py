@@ -1,0 +1,100 @@
+"""The model file and the pool file: a zip of one JSON document and one safetensors file.
+
+Neither can hold code. Arrays in the document are replaced by their names in the safetensors file.
+"""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any, get_args
+
+import numpy as np
+import safetensors.numpy
+
+from app.arrays import Array
+from app.errors import DamagedFileError
+from app.learning.dataset import Dataset
+from app.learning.heads import Head
+from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler
+
+FORMAT = 1
+HALF_PRECISION_FROM = 10_000  # Values in one array.
+TYPES = {kind.__name__: kind for kind in (*get_args(Head), Calibration, Member, Merger, Model, Scaler)}
+
+
+def dump_model(model: Model) -> bytes:
+    arrays: dict[str, Array] = {}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind == "f":
+                value = value.astype("f2" if value.size >= HALF_PRECISION_FROM else "f4")
+            arrays[name := str(len(arrays))] = np.ascontiguousarray(value)
+            return {"$array": name}
+        if is_dataclass(value):
+            parts = {part.name: plain(getattr(value, part.name)) for part in fields(value)}
+            return {"$type": type(value).__name__, **parts}
+        if isinstance(value, Mapping):
+            return {key: plain(item) for key, item in value.items()}
+        return [plain(item) for item in value] if isinstance(value, tuple) else value
+
+    return _pack(plain(model), arrays)
+
+
+def load_model(data: bytes) -> Model:
+    document, arrays = _unpack(data, "model")
+
+    def built(value: dict[str, Any]) -> Any:
+        if "$array" in value:
+            array = arrays[value["$array"]]
+            return array.astype(np.float32) if array.dtype.kind == "f" else array
+        if "$type" not in value:
+            return value
+        parts = {key: tuple(v) if isinstance(v, list) else v for key, v in value.items()}
+        if "rule" in parts:
+            parts["rule"] = Rule(parts["rule"])
+        return TYPES[parts.pop("$type")](**parts)
+
+    model: Model = json.loads(document, object_hook=built)
+    return model
+
+
+def dump_pool(pool: Dataset) -> bytes:
+    """Each feature is kept in 256 steps between its extremes."""
+    arrays = {}
+    for name, view in pool.views.items():
+        low, step = view.min(axis=0), np.ptp(view, axis=0) / 255 + 1e-12
+        arrays[name] = ((view - low) / step).round().astype(np.uint8, order="C")
+        arrays[f"{name}/scale"] = np.stack([low, step]).astype(np.float32)
+    document = {"views": list(pool.views), "labels": pool.labels.tolist(), "groups": pool.groups.tolist()}
+    return _pack(document, arrays, "pool")
+
+
+def load_pool(data: bytes) -> Dataset:
+    text, arrays = _unpack(data, "pool")
+    document = json.loads(text)
+    views = {
+        name: arrays[name] * arrays[f"{name}/scale"][1] + arrays[f"{name}/scale"][0]
+        for name in document["views"]
+    }
+    return Dataset.of(views, document["labels"], document["groups"])
+
+
+def _pack(document: Any, arrays: dict[str, Array], kind: str = "model") -> bytes:
+    file = io.BytesIO()
+    parts = {f"{kind}-{FORMAT}.json": json.dumps(document).encode(), "arrays": safetensors.numpy.save(arrays)}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in parts.items():
+            # A bare ZipInfo has a fixed date, so equal models have equal bytes.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def _unpack(data: bytes, kind: str) -> tuple[bytes, dict[str, Array]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return archive.read(f"{kind}-{FORMAT}.json"), safetensors.numpy.load(archive.read("arrays"))
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise DamagedFileError(f"The file is not a Greenroom {kind} of format {FORMAT}.") from error

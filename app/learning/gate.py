@@ -1,0 +1,68 @@
+"""Whether a new model may replace the active one without a person's say."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Array, Bools
+from app.learning.dataset import Dataset
+from app.learning.metrics import balanced_accuracy
+
+HELD_OUT_SHARE = 0.4
+MIN_TRACKS, MIN_ARTISTS, MIN_PER_LABEL = 20, 5, 5
+RESAMPLES = 1000
+CERTAINTY = 0.95
+NEEDED = (
+    f"The gate holds out {HELD_OUT_SHARE:.0%} of your labelled tracks by artist, and needs among them "
+    f"{MIN_TRACKS} tracks by {MIN_ARTISTS} artists that the active version did not train on, with "
+    f"{MIN_PER_LABEL} tracks of each of two labels. Label about {round(MIN_TRACKS / HELD_OUT_SHARE) + 10} "
+    "tracks by 15 or more artists, or activate the version by hand."
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    reason: str
+    tracks: int = 0
+    active: float | None = None
+    candidate: float | None = None
+
+
+def hold_out(labelled: Dataset, trained_on: Collection[str]) -> Bools:
+    """Rows by whole artists to judge on, or none if they would be too few to tell."""
+    held = np.zeros(len(labelled), bool)
+    fresh = set(labelled.groups.tolist()) - set(trained_on)
+    names, group = np.unique(labelled.groups, return_inverse=True)
+    targets = np.unique(labelled.labels, return_inverse=True)[1]
+    room = np.ceil(HELD_OUT_SHARE * np.bincount(targets)) - (np.bincount(targets) == 1)
+    members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+    for index in sorted(range(len(names)), key=lambda i: hashlib.sha256(names[i].encode()).digest()):
+        counts = np.bincount(targets[members[index]], minlength=len(room))
+        if names[index] in fresh and (counts <= room).all():
+            held[members[index]], room = True, room - counts
+    enough = (
+        held.sum() >= MIN_TRACKS
+        and len(set(group[held])) >= MIN_ARTISTS
+        and (np.bincount(targets[held]) >= MIN_PER_LABEL).sum() >= 2
+    )
+    return held & enough
+
+
+def judge(held_out: Dataset, active: Array, candidate: Array) -> Verdict:
+    """Pass if the candidate's balanced accuracy is higher in most reweightings of the artists."""
+    truth = held_out.labels
+    group, target = (np.unique(a, return_inverse=True)[1] for a in (held_out.groups, truth))
+    gains, counts = np.zeros((2, group.max() + 1, target.max() + 1))
+    np.add.at(gains, (group, target), 1.0 * (candidate == truth) - (active == truth))
+    np.add.at(counts, (group, target), 1)
+    draws = np.random.default_rng(0).poisson(1, (RESAMPLES, len(gains)))
+    better = float(((draws @ gains / (draws @ counts).clip(1)).sum(axis=1) > 1e-9).mean())
+    before, after = balanced_accuracy(truth, active), balanced_accuracy(truth, candidate)
+    reason = (
+        f"Balanced accuracy on {len(truth)} held-out tracks is {after:.3f}, against {before:.3f} for "
+        f"the active version: better in {better:.0%} of resamples, where {CERTAINTY:.0%} are needed."
+    )
+    return Verdict(better >= CERTAINTY, reason, len(truth), round(before, 4), round(after, 4))

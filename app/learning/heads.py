@@ -1,0 +1,101 @@
+"""Fitted classifiers as plain arrays. Each maps (rows, features) to logits of (rows, classes)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from app.arrays import Array, Floats, Ints
+
+if TYPE_CHECKING:
+    import xgboost
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return x @ self.weights + self.bias
+
+    def slopes(self, row: Floats) -> Floats:
+        return self.weights
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    hidden_weights: Floats
+    hidden_bias: Floats
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.maximum(x @ self.hidden_weights + self.hidden_bias, 0) @ self.weights + self.bias
+
+    def slopes(self, row: Floats) -> Floats:
+        active = row @ self.hidden_weights + self.hidden_bias > 0
+        return self.hidden_weights[:, active] @ self.weights[active]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An RBF machine on the leading principal components."""
+
+    components: Floats
+    support: Floats
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return rbf(x @ self.components, self.support) @ self.weights + self.bias
+
+
+@dataclass(frozen=True)
+class Bayes:
+    means: Floats
+    deviations: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        pairs = zip(self.means, self.deviations, strict=True)
+        return np.stack([-(((x - m) / d) ** 2 / 2 + np.log(d)).sum(axis=1) for m, d in pairs], 1)
+
+
+@dataclass(frozen=True)
+class Tree:
+    children: Ints  # Of shape (nodes, 2); -1 at a leaf.
+    feature: Ints
+    threshold: Floats
+    logits: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        node = np.zeros(len(x), int)
+        while len(rows := np.flatnonzero(self.children[node, 0] >= 0)):
+            at = node[rows]
+            node[rows] = self.children[at, 1 * (x[rows, self.feature[at]] > self.threshold[at])]
+        return self.logits[node]
+
+
+@dataclass(frozen=True)
+class Boosted:
+    ubjson: Array
+
+    @cached_property
+    def _booster(self) -> "xgboost.Booster":
+        import xgboost
+
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubjson))
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.asarray(self._booster.inplace_predict(x, predict_type="margin"))
+
+
+Head = Linear | Perceptron | Kernel | Bayes | Tree | Boosted
+
+
+def rbf(a: Floats, b: Floats) -> Floats:
+    kernel = a @ (2 * b.T)
+    kernel -= np.einsum("ij,ij->i", a, a)[:, None]
+    kernel -= np.einsum("ij,ij->i", b, b)
+    return np.exp(kernel, out=kernel)

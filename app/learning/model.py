@@ -1,0 +1,101 @@
+"""A model: members that each read some views, and the rule that merges their votes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from app.arrays import Array, Floats
+from app.learning.dataset import Views
+from app.learning.heads import Head
+from app.transport.class_barycenter import class_barycenter
+
+CLIP_DEVIATIONS = 5
+FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Standardises features so that each view, wide or narrow, has the same total variance."""
+
+    mean: Floats
+    deviation: Floats
+    emphasis: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        standard = ((x - self.mean) / self.deviation).clip(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
+        return (standard * self.emphasis).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scale: float = 1.0
+    bias: Floats = field(default_factory=lambda: np.zeros(1))
+
+    def __call__(self, logits: Floats) -> Floats:
+        return np.asarray(softmax(self.scale * logits.astype(float) + self.bias, axis=-1))
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    views: tuple[str, ...]
+    scaler: Scaler
+    head: Head
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def inputs(self, views: Views) -> Floats:
+        return self.scaler(np.hstack([views[name] for name in self.views]))
+
+    def vote(self, views: Views) -> Floats:
+        return self.calibration(self.head(self.inputs(views)))
+
+
+class Rule(StrEnum):
+    SUM = "sum"
+    PRODUCT = "product"
+    BARYCENTER = "barycenter"
+
+
+@dataclass(frozen=True)
+class Merger:
+    rule: Rule
+    weights: Floats
+    cost: Floats = field(default_factory=lambda: np.zeros(0))
+    blur: float = 1.0
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def logits(self, votes: Floats) -> Floats:
+        if self.rule is Rule.PRODUCT:
+            return np.tensordot(self.weights, np.log(votes + FLOOR), 1)
+        if self.rule is Rule.SUM:
+            return np.log(np.tensordot(self.weights, votes, 1) + FLOOR)
+        return np.log(class_barycenter(votes, self.weights, self.cost, self.blur) + FLOOR)
+
+    def __call__(self, votes: Floats) -> Floats:
+        return self.calibration(self.logits(votes))
+
+
+@dataclass(frozen=True)
+class Model:
+    task: str
+    classes: tuple[str, ...]
+    members: tuple[Member, ...]
+    merger: Merger
+    extractors: tuple[str, ...] = ()
+    front: Mapping[str, Array] = field(default_factory=dict)  # The task's frozen projections.
+    threshold: float = 0.0  # The confidence below which the task holds back.
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+
+    def votes(self, views: Views) -> Floats:
+        """Probabilities of shape (members, rows, classes)."""
+        return np.stack([member.vote(views) for member in self.members])
+
+    def probabilities(self, views: Views) -> Floats:
+        return self.merger(self.votes(views))
+
+    def labels(self, views: Views) -> Array:
+        return np.array(self.classes)[self.probabilities(views).argmax(axis=1)]
