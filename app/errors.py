@@ -78,9 +78,13 @@ class BusyError(GreenroomError):
     code, status, title = "busy", 503, "Every worker is busy"
 
 
-class UnavailableError(GreenroomError):
+class TemporaryError(GreenroomError):
+    """The same work may succeed later."""
+
+
+class UnavailableError(TemporaryError):
     code, status, title = "unavailable", 503, "The database or file store cannot be reached"
 
 
-class DiskFullError(GreenroomError):
+class DiskFullError(TemporaryError):
     code, status, title = "disk_full", 507, "The server has no room left"

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app.errors import InvalidRequestError
 from app.media.limits import DEFAULT_LIMITS, Limits
 
 
@@ -22,6 +23,14 @@ def _cores() -> int:
 
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+def load_settings() -> "Settings":
+    try:
+        return Settings()
+    except ValidationError as error:
+        causes = (f"GREENROOM_{str(item['loc'][0]).upper()}: {item['msg']}." for item in error.errors())
+        raise InvalidRequestError(" ".join(causes)) from error
 
 
 class Settings(BaseSettings):
@@ -59,6 +68,10 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.folder() / 'greenroom.db'}"
+
+    @property
+    def admin_key_path(self) -> Path:
+        return self.data_dir.resolve() / "admin.key"
 
     def folder(self, name: str = "") -> Path:
         """A folder in the data folder, which only its owner may enter."""

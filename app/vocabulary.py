@@ -31,6 +31,10 @@ class Engine(StrEnum):
     NEURAL = "neural"
     NMF = "nmf"
 
+    @property
+    def version(self) -> str:
+        return f"{self}-1"
+
 
 class NoteFormat(StrEnum):
     JSON = "json"
@@ -45,6 +49,14 @@ class Strategy(StrEnum):
     CONSENSUS = "consensus"
     FEATURE_VIEWS = "feature-views"
     CLASSIFIER_VIEWS = "classifier-views"
+
+
+class Experiment(StrEnum):
+    LIVE_STUDIO = "live-studio"
+    COMPOSER = "composer"
+    TRANSCRIPTION = "transcription"
+    FUSION = "fusion"
+    COTRAINING = "cotraining"
 
 
 class Scope(StrEnum):

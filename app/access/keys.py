@@ -29,18 +29,14 @@ class Caller:
 ADMIN = Caller("admin", frozenset({Scope.ADMIN}))
 
 
-def admin_key_path(settings: Settings) -> Path:
-    return settings.folder() / "admin.key"
-
-
 def admin_key(settings: Settings) -> str:
     """The configured key, or else the one in the data folder, which the first start makes."""
     if settings.admin_key and (key := settings.admin_key.get_secret_value().strip()):
         return key
-    path = admin_key_path(settings)
+    path = settings.admin_key_path
     if not path.exists():
         # Linking a finished file lets exactly one of several starting processes win.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as file, suppress(FileExistsError):
+        with tempfile.NamedTemporaryFile("w", dir=settings.folder()) as file, suppress(FileExistsError):
             print(new_secret(), file=file, flush=True)
             path.hardlink_to(file.name)
     return path.read_text().strip()

@@ -47,7 +47,7 @@ class Processes:
             # A child that is killed while it writes its result breaks the pool's shared pipe.
             if not self._closed and not self._pool.active:
                 self._pool = self._new_pool()
-            return self._pool.schedule(_run, [task, *arguments], timeout=self._timeout_s)
+            return self._pool.schedule(run_task, [task, *arguments], timeout=self._timeout_s)
 
     def result(self, future: "Future[Any]") -> Any:
         with self._explained():
@@ -75,7 +75,7 @@ class Processes:
             raise AnalysisFailedError(f"The work took over {self._timeout_s} seconds.") from error
 
 
-def _run(task: str, *arguments: Any) -> Any:
+def run_task(task: str, *arguments: Any) -> Any:
     module, _, name = task.rpartition(":")
     return getattr(import_module(module or TASKS), name)(*arguments)
 

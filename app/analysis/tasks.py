@@ -11,6 +11,7 @@ from app.analysis.predictors import PREDICTORS, full_answer, model_at, views_for
 from app.analysis.stored import Extraction, Features, pack, unpack
 from app.composer import features as composer_features
 from app.errors import GreenroomError, TooLargeError, UnsupportedMediaError
+from app.learning.runtime import shipped_network
 from app.live_studio import features as live_features
 from app.media.kinds import Kind, kind_of
 from app.media.limits import Limits
@@ -76,7 +77,7 @@ def score(rows: Sequence[Sequence[bytes]], model_path: Path) -> list[Answer]:
 def transcription(path: Path, limits: Limits, engine: Engine, form: NoteFormat) -> tuple[bytes, Answer]:
     with Recording(path, limits) as recording:
         found = transcribe(recording, engine)
-        about = {"engine": engine, "model_version": f"{engine}-1", "duration_s": round(recording.duration_s, 3)}
+        about = {"engine": engine, "model_version": engine.version, "duration_s": round(recording.duration_s, 3)}
     return _rendered(found.notes, form, about | {"warnings": found.warnings})
 
 
@@ -103,7 +104,7 @@ def fusion(
         warnings += [f"Input {index + 1} ({name}): {text}" for text in told]
     if fused.notes_before_start:
         warnings.append(f"{fused.notes_before_start} notes from before the first input's start were dropped.")
-    return _rendered(fused.notes, form, {"inputs": inputs, "model_version": f"{engine}-1", "warnings": warnings})
+    return _rendered(fused.notes, form, {"inputs": inputs, "model_version": engine.version, "warnings": warnings})
 
 
 def _described(part: Part) -> Answer:
@@ -118,9 +119,15 @@ def _described(part: Part) -> Answer:
 
 def _rendered(notes: Notes, form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
     if form is NoteFormat.JSON:
-        rows = [dict(zip(FIELDS, row, strict=True)) for row in notes.rows()]
-        return orjson.dumps({**about, "notes": rows}), about
+        return orjson.dumps({**about, "notes": notes.records()}), about
     return WRITERS[form](notes), about
+
+
+def warm_up(model_paths: Sequence[Path]) -> None:
+    for path in model_paths:
+        model_at(path)
+    for name in ("live_studio", "transcription"):
+        shipped_network(f"{name}/network.onnx")
 
 
 def probe(path: Path, limits: Limits) -> tuple[Kind, float]:

@@ -52,12 +52,16 @@ class Contents:
         with self._database.read() as connection:
             if (known := self.find(connection, content.hash)) and known.file:
                 return replace(content, file=known.file)
+        return replace(content, file=self.put(path, f"{content.hash[:2]}/{content.hash}"))
+
+    def put(self, path: Path, stem: str, keep: timedelta = ABANDONED_AFTER) -> str:
+        """Store a loose file and return its name."""
         # The suffix keeps this copy safe from the late deletion of an earlier one.
-        name = f"{content.hash[:2]}/{content.hash}-{secrets.token_hex(4)}"
+        name = f"{stem}-{secrets.token_hex(4)}"
         with self._database.write() as connection:
-            connection.execute(loose_files.insert().values(file=name, delete_at=now() + ABANDONED_AFTER))
+            connection.execute(loose_files.insert().values(file=name, delete_at=now() + keep))
         self.files.put(name, path)
-        return replace(content, file=name)
+        return name
 
     def adopt(self, connection: sa.Connection, content: Content) -> None:
         known = self.find(connection, content.hash)

@@ -1,4 +1,4 @@
-"""Each track's stored predictions, and the feed that says which tracks changed."""
+"""Each track's stored predictions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,13 +13,6 @@ from app.vocabulary import Task
 def label_of(answer: Mapping[str, Any]) -> str | None:
     label: str | None = answer["label"] if "label" in answer else answer["composer"]
     return label
-
-
-def touch(connection: sa.Connection, numbers: Sequence[int]) -> None:
-    """Move tracks to the end of the feed."""
-    chosen = sa.select(tracks.c.id, tracks.c.external_id).where(tracks.c.number.in_(numbers))
-    connection.execute(changes.delete().where(changes.c.track_id.in_(chosen.with_only_columns(tracks.c.id))))
-    connection.execute(changes.insert().from_select(["track_id", "external_id"], chosen))
 
 
 def save(

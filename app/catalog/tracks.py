@@ -11,6 +11,7 @@ from app.catalog.contents import Content
 from app.catalog.fields import TrackFields
 from app.errors import ConflictError, InvalidRequestError, NotFoundError
 from app.media.kinds import Kind
+from app.store.feed import touch
 from app.store.tables import Row, active_models, labels, model_versions, new_id, tracks
 from app.vocabulary import Analysis, Task, match_name, plain
 
@@ -64,7 +65,7 @@ def add(
         set_label(connection, track, task, label, key_id, reviewed=False)
     if known:
         predictions.reassess(connection, track.number)
-    predictions.touch(connection, [track.number])
+    touch(connection, [track.number])
     return track, known is None
 
 
@@ -76,8 +77,7 @@ def set_label(
     before = connection.execute(sa.select(labels).filter_by(**mine)).first()
     if before and before.reviewed and not reviewed:
         return
-    if label and task is Task.COMPOSER:
-        label = match_name(label, _composers(connection)) or " ".join(label.split())
+    label = label and stored_spelling(connection, task, label)
     connection.execute(labels.delete().filter_by(**mine))
     if label:
         connection.execute(labels.insert().values(label=label, reviewed=reviewed, **mine))
@@ -87,11 +87,11 @@ def set_label(
 
 def update(connection: sa.Connection, track: Row, **values: object) -> None:
     connection.execute(tracks.update().where(tracks.c.number == track.number).values(values))
-    predictions.touch(connection, [track.number])
+    touch(connection, [track.number])
 
 
 def delete(connection: sa.Connection, track: Row, key_id: str | None) -> None:
-    predictions.touch(connection, [track.number])
+    touch(connection, [track.number])
     connection.execute(tracks.delete().where(tracks.c.number == track.number))
     audit.record(connection, key_id, "track.deleted", track.id)
 

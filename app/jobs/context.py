@@ -38,6 +38,10 @@ class Context:
         except AnalysisFailedError:
             return self.processes.run(task, *arguments)
 
+    def pause(self, seconds: float) -> None:
+        if self.stopping.wait(seconds):
+            raise InterruptedError
+
     def advance(self, job_id: str, **values: Any) -> Row:
         with self.services.database.write() as connection:
             return self.services.jobs.advance(connection, job_id, **values)

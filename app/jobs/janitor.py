@@ -13,7 +13,7 @@ from dbos import DBOS
 from app.errors import GreenroomError
 from app.jobs.context import Context
 from app.store.job_records import OPEN, JobEndedError, JobKind
-from app.store.tables import Moment, deliveries, idempotency, jobs, now, workers
+from app.store.tables import Moment, deliveries, id_at, idempotency, jobs, now, workers
 
 KEEP_TOKENS, KEEP_JOBS, KEEP_DELIVERIES = timedelta(days=1), timedelta(days=7), timedelta(days=30)
 KEEP_SCRATCH_S = 86_400

@@ -52,9 +52,10 @@ def train(settings: Settings, job_id: str) -> None:
 
     active = model_at(services.registry.resolve(task, parent.id).path)
     (known, known_ids), (unknown, unknown_ids) = (_read(services, active, rows) for rows in (labelled, unlabelled))
+    pool = load_pool(pool_file)
     improved = improve(
         active,
-        load_pool(pool_file),
+        pool,
         known,
         unknown,
         strategy=strategy,
@@ -64,7 +65,7 @@ def train(settings: Settings, job_id: str) -> None:
     )
     used = _used(improved, known, known_ids, unknown_ids)
     roles = [row["role"] for row in used]
-    counts = {"stored_unlabelled": len(unknown)} | {role: roles.count(role) for role in (LABELLED, PSEUDO_LABELLED, HELD_OUT)}
+    counts = {"pool": len(pool), "stored_unlabelled": len(unknown)} | {role: roles.count(role) for role in (LABELLED, PSEUDO_LABELLED, HELD_OUT)}
     about = {"parameters": parameters, "trained_on": {name.replace("-", "_"): n for name, n in counts.items()}}
     about |= {"curve": improved.curve, "gate": asdict(improved.verdict)}
     version_id, model_file = new_id("mdl"), dump_model(improved.model)

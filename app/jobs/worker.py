@@ -96,5 +96,4 @@ class Worker:
             if not isinstance(error, GreenroomError):
                 log.exception("A job failed unexpectedly", extra={"job_id": subject})
                 error = GreenroomError("The job failed unexpectedly; the server's log has the cause.")
-            with suppress(JobEndedError):
-                patiently(self._janitor.fail, subject, error)
+            patiently(self._janitor.fail, subject, error)

@@ -61,6 +61,12 @@ def load_model(data: bytes) -> Model:
     return model
 
 
+def describe_model(data: bytes) -> dict[str, Any]:
+    document = json.loads(_unpack(data, "model")[0])
+    described = {key: document[key] for key in ("task", "classes", "extractors", "metrics", "trained_on")}
+    return described | {"members": [member["name"] for member in document["members"]]}
+
+
 def dump_pool(pool: Dataset) -> bytes:
     """Each feature is kept in 256 steps between its extremes."""
     arrays = {}

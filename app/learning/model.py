@@ -89,6 +89,7 @@ class Model:
     front: Mapping[str, Array] = field(default_factory=dict)  # The task's frozen projections.
     threshold: float = 0.0  # The confidence below which the task holds back.
     metrics: Mapping[str, Any] = field(default_factory=dict)
+    trained_on: Mapping[str, int] = field(default_factory=dict)
 
     def votes(self, views: Views) -> Floats:
         """Probabilities of shape (members, rows, classes)."""

@@ -1,5 +1,6 @@
 """What a file is, judged by its content."""
 
+import re
 import struct
 from enum import StrEnum
 from pathlib import Path
@@ -24,10 +25,22 @@ OTHER_FILES = {
 AUDIO_SIGNATURES = (b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS", b"ID3", b"\x1aE\xdf\xa3")
 
 
+MUSIC_SUFFIXES = re.compile(
+    r"|\.(aac|ac3|aif[cf]?|ape|au|caf|flac|kar|m4[ab]|midi?|mk[av]|mov|mp[234]|og[ag]|opus|rmi|w64|wav"
+    r"|webm|wma|wv)"
+)
+
+
 class Kind(StrEnum):
     AUDIO = "audio"
     MIDI = "midi"
     TEXT = "text"
+
+
+def is_music_name(name: str) -> bool:
+    """Which files of a folder to try. Covers, booklets and hidden files are passed over."""
+    path = Path(name)
+    return not path.name.startswith(".") and bool(MUSIC_SUFFIXES.fullmatch(path.suffix.lower()))
 
 
 def kind_of(path: Path) -> Kind:

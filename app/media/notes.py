@@ -87,6 +87,9 @@ class Notes:
         """Plain values in the order of FIELDS, with times rounded to a tenth of a millisecond."""
         return list(zip(*(column.round(4).tolist() for column in self.columns), strict=True))
 
+    def records(self) -> list[dict[str, float]]:
+        return [dict(zip(FIELDS, row, strict=True)) for row in self.rows()]
+
 
 @dataclass(frozen=True)
 class Score:

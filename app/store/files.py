@@ -76,14 +76,16 @@ def _explained() -> Iterator[None]:
         raise UnavailableError("The file store cannot be reached.") from error
 
 
+def copy_file(source: BinaryIO, target: Path) -> None:
+    with _explained(), target.open("wb") as file:
+        shutil.copyfileobj(source, file, CHUNK_BYTES)
+
+
 @contextmanager
-def scratch_file(folder: Path, source: BinaryIO | None = None) -> Iterator[Path]:
-    """A path that is removed afterwards, holding a copy of `source` if one is given."""
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """A path that is removed afterwards."""
     path = folder / secrets.token_hex(12)
     try:
-        if source:
-            with _explained(), path.open("wb") as file:
-                shutil.copyfileobj(source, file, CHUNK_BYTES)
         yield path
     finally:
         path.unlink(missing_ok=True)

@@ -6,8 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.errors import GreenroomError, NotFoundError
+from app.store.feed import touch
 from app.store.outbox import Event, Lane, Outbox
-from app.store.tables import Row, jobs, new_id, now
+from app.store.tables import Row, jobs, loose_files, new_id, now, tracks
 from app.vocabulary import JobStatus
 
 OPEN = (JobStatus.QUEUED, JobStatus.RUNNING)
@@ -85,3 +86,11 @@ class JobRecords:
         if track_id := job.parameters.get("track_id"):
             data["track_id"] = track_id
         self._outbox.announce(connection, Event.JOB_FINISHED, data)
+        if upload := job.parameters.get("file"):
+            connection.execute(loose_files.update().filter_by(file=upload).values(delete_at=now()))
+        if track_id and status is not JobStatus.SUCCEEDED:
+            error = job.error or {"code": "cancelled", "detail": "The analysis was cancelled."}
+            waiting = tracks.update().filter_by(id=track_id, job_id=job_id, status="pending")
+            errors = dict.fromkeys(job.parameters["analyses"], error)
+            ended = waiting.values(status="failed", errors=errors).returning(tracks.c.number)
+            touch(connection, connection.scalars(ended).all())

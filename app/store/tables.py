@@ -1,7 +1,6 @@
 """The schema. A change here needs a migration, which a test checks."""
 
 import secrets
-import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -29,7 +28,11 @@ def now() -> datetime:
 
 def new_id(prefix: str) -> str:
     """An id that sorts by time of creation."""
-    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    return id_at(prefix, now()) + secrets.token_hex(5)
+
+
+def id_at(prefix: str, moment: datetime) -> str:
+    return f"{prefix}_{round(moment.timestamp() * 1e6):014x}"
 
 
 def _needed(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
@@ -186,6 +189,7 @@ jobs = Table(
     _created(),
     Column("finished_at", Moment),
     Index("jobs_by_status", "status", "kind", "id"),
+    Index("jobs_by_key", "key_id", "status"),
     Index("jobs_by_kind", "kind", "id"),
 )
 import_items = Table(

@@ -1,0 +1,116 @@
+"""What is checked before a request's body is read: its key, its scope, its size and our load."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from starlette.types import Message
+
+from app import errors
+from app.access import keys
+from app.api.problems import documented
+from app.api.state import State, state_of
+from app.vocabulary import Scope
+
+JSON_BYTES = 2**20
+FORM_OVERHEAD_BYTES = 2**16
+ANY_CALL = (errors.UnauthorizedError, errors.ForbiddenError, errors.InvalidRequestError, errors.TooLargeError, errors.UnavailableError)
+WORK = (errors.TooManyRequestsError, errors.BusyError, errors.DiskFullError)
+UPLOAD = (
+    *WORK,
+    errors.UploadStalledError,
+    errors.UnsupportedMediaError,
+    errors.DamagedFileError,
+    errors.TooLongError,
+    errors.AnalysisFailedError,
+)
+
+
+def needs(scope: Scope | None, *raised: type[errors.GreenroomError]) -> dict[str, Any]:
+    """A route's scope and errors, as arguments of its decorator. With BusyError it counts as work."""
+    extra = {"security": [{"key": []}], "x-scope": scope or "any", "x-counted": errors.BusyError in raised}
+    return {"responses": documented(*ANY_CALL, *raised), "openapi_extra": extra}
+
+
+def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute)
+
+
+class GuardedRoute(APIRoute):
+    """FastAPI reads a form before it runs dependencies, so these checks wrap the whole handler."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, extra = super().get_route_handler(), self.openapi_extra or {}
+        scope = None if extra["x-scope"] == "any" else Scope(extra["x-scope"])
+        takes_files = 415 in self.responses
+
+        async def guarded(request: Request) -> Response:
+            state = await state_of(request)
+            request.state.caller = caller = await _identify(state, request)
+            if not caller.may(scope):
+                raise errors.ForbiddenError(f"This call needs a key with the scope {scope}.")
+            self._check_address(request)
+            settings = state.services.settings
+            limit = settings.max_upload_bytes if takes_files else JSON_BYTES
+            request = _limited(request, limit, settings.upload_idle_s)
+            if not extra["x-counted"]:
+                return await handle(request)
+            if caller.max_in_flight and state.in_flight[caller.key_id] >= caller.max_in_flight:
+                raise errors.TooManyRequestsError(f"This key may have {caller.max_in_flight} calls in flight.")
+            if state.in_flight.total() >= settings.processes * settings.requests_per_process:
+                raise errors.BusyError("The server has as much work as it can queue.")
+            state.in_flight[caller.key_id] += 1
+            try:
+                return await handle(request)
+            finally:
+                state.in_flight[caller.key_id] -= 1
+
+        return guarded
+
+    def _check_address(self, request: Request) -> None:
+        """A mistyped option would otherwise be ignored, and the answer silently be another one."""
+        known = _query_names(self.dependant) if request.query_params else set()
+        if unknown := set(request.query_params) - known:
+            raise errors.InvalidRequestError(
+                f"This call has no query parameter {min(unknown)!r}. It has: {', '.join(sorted(known)) or 'none'}."
+            )
+        if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+            raise errors.InvalidRequestError("The address holds a NUL character.")
+
+
+def _query_names(dependant: Any) -> set[str]:
+    own = {parameter.alias for parameter in dependant.query_params}
+    return own.union(*map(_query_names, dependant.dependencies))
+
+
+async def _identify(state: State, request: Request) -> keys.Caller:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not (secret := secret.strip()):
+        raise errors.UnauthorizedError("Send the header Authorization: Bearer KEY.")
+    if secrets.compare_digest(secret.encode("latin-1"), state.admin_key.encode()):
+        return keys.ADMIN
+    return await run_in_threadpool(keys.identify, state.services.database, secret)
+
+
+def _limited(request: Request, limit: int, idle_s: float) -> Request:
+    too_large = errors.TooLargeError(f"The request is larger than {limit:,} bytes.")
+    room = limit + FORM_OVERHEAD_BYTES
+    if int(request.headers.get("content-length", 0)) > room:
+        raise too_large
+
+    async def receive() -> Message:
+        nonlocal room
+        try:
+            async with asyncio.timeout(idle_s):
+                message = await request.receive()
+        except TimeoutError as error:
+            raise errors.UploadStalledError(f"Nothing arrived for {idle_s:g} seconds.") from error
+        if (room := room - len(message.get("body", b""))) < 0:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)

@@ -1,0 +1,75 @@
+"""Watching and cancelling jobs."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from fastapi import Response
+
+from app.access.keys import Caller
+from app.api import answers
+from app.api.guard import WORK, guarded_router, needs
+from app.api.resources import Job, Page
+from app.api.routes.analyses import Format
+from app.api.state import AppState, Paged, Stored, Who
+from app.errors import ConflictError, NotFoundError
+from app.jobs.services import Services
+from app.store.job_records import OPEN, JobKind
+from app.store.paging import page
+from app.store.tables import Row, jobs
+from app.vocabulary import JobStatus, NoteFormat, Scope
+
+router = guarded_router("Jobs")
+
+
+def own_job(services: Services, connection: sa.Connection, caller: Caller, job_id: str) -> Row:
+    """A job is for the key that started it, and for admins."""
+    job = services.jobs.get(connection, job_id)
+    if job.key_id != caller.key_id and not caller.may(Scope.ADMIN):
+        raise NotFoundError("No job has this id.")
+    return job
+
+
+@router.get("/jobs", response_model=Page[Job], **needs(None))
+def list_jobs(services: Stored, caller: Who, paging: Paged, kind: JobKind | None = None, status: JobStatus | None = None) -> Any:
+    """Your jobs, or everyone's for an admin: newest first, without their results."""
+    query = sa.select(*(column for column in jobs.c if column.name != "result"))
+    wanted = {"kind": kind, "status": status, "key_id": None if caller.may(Scope.ADMIN) else caller.key_id}
+    query = query.where(*(jobs.c[name] == value for name, value in wanted.items() if value))
+    with services.database.read() as connection:
+        rows, cursor = page(connection, query, jobs.c.id, paging)
+    return {"items": list(map(Job.of, rows)), "next_cursor": cursor}
+
+
+@router.get("/jobs/{job_id}", **needs(None, NotFoundError))
+def get_job(services: Stored, caller: Who, job_id: str) -> Job:
+    """A job's status, progress and result."""
+    with services.database.read() as connection:
+        return Job.of(own_job(services, connection, caller, job_id))
+
+
+@router.post("/jobs/{job_id}/cancel", **needs(None, NotFoundError, ConflictError))
+def cancel_job(services: Stored, caller: Who, job_id: str) -> Job:
+    """Stop a job. What an import has already stored stays."""
+    with services.database.write() as connection:
+        job = own_job(services, connection, caller, job_id)
+        if job.status in OPEN:
+            services.jobs.cancel(connection, job_id)
+        elif job.status != JobStatus.CANCELLED:
+            raise ConflictError(f"The job has already {job.status}.")
+        return Job.of(services.jobs.get(connection, job_id))
+
+
+@router.get(
+    "/jobs/{job_id}/notes",
+    response_model=answers.Transcription,
+    **answers.with_note_formats(needs(None, *WORK, NotFoundError, ConflictError)),
+)
+def get_job_notes(state: AppState, caller: Who, job_id: str, note_format: Format = NoteFormat.JSON) -> Response:
+    """A finished transcription job's notes, in any format."""
+    with state.services.database.read() as connection:
+        job = own_job(state.services, connection, caller, job_id)
+    if job.kind != JobKind.TRANSCRIPTION or job.status != JobStatus.SUCCEEDED:
+        raise ConflictError(f"This {job.kind} job is {job.status}, and has no notes.")
+    about = dict(job.result)
+    rendered = state.processes.run("listed_notes", about.pop("notes"), note_format, about)
+    return answers.notes_response(rendered, note_format)

@@ -1,0 +1,94 @@
+"""Keys, and the record of what they changed."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from app.access import audit, keys
+from app.api.guard import guarded_router, needs
+from app.api.resources import Body, Page, Record
+from app.api.state import Creating, Paged, Stored, Who
+from app.catalog.fields import Text
+from app.errors import ConflictError, NotFoundError
+from app.store.paging import page
+from app.store.tables import api_keys, audit_log
+from app.vocabulary import Scope
+
+router = guarded_router("Access")
+
+
+class KeyRequest(Body):
+    name: Text = Field(examples=["ingest backend"])
+    scopes: list[Scope] = Field(min_length=1, examples=[["analyze", "read"]])
+    max_in_flight: int = Field(8, ge=1, le=10_000, description="Calls at once, per API process.")
+
+
+class Key(Record):
+    id: str
+    name: str
+    scopes: list[Scope]
+    max_in_flight: int
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str | None = Field(description="Shown once: null when the call is a repeat.")
+
+
+class Identity(BaseModel):
+    key_id: str
+    scopes: list[Scope]
+
+
+class AuditEntry(Record):
+    id: str
+    key_id: str | None
+    action: str = Field(examples=["label.changed"])
+    subject: str
+    detail: dict[str, Any]
+    created_at: datetime
+
+
+@router.get("/me", **needs(None))
+async def who_am_i(caller: Who) -> Identity:
+    """What the key in use may do."""
+    return Identity(key_id=caller.key_id, scopes=[scope for scope in Scope if caller.may(scope)])
+
+
+@router.post("/admin/keys", status_code=201, response_model=NewKey, **needs(Scope.ADMIN, ConflictError))
+def create_key(services: Stored, attempt: Creating, body: KeyRequest) -> Any:
+    """Issue a key. Only its hash is stored."""
+    secret = keys.new_secret()
+    with services.database.write() as connection:
+        key_id, is_new = attempt.once(connection, ["key", vars(body)], lambda: keys.issue(connection, secret, **vars(body)))
+        if is_new:
+            audit.record(connection, attempt.key_id, "key.created", key_id, scopes=body.scopes)
+        return keys.get(connection, key_id)._asdict() | {"key": secret if is_new else None}
+
+
+@router.get("/admin/keys", response_model=Page[Key], **needs(Scope.ADMIN))
+def list_keys(services: Stored, paging: Paged) -> Any:
+    """The issued keys, without their secrets."""
+    with services.database.read() as connection:
+        rows, cursor = page(connection, sa.select(api_keys), api_keys.c.id, paging)
+    return {"items": rows, "next_cursor": cursor}
+
+
+@router.delete("/admin/keys/{key_id}", status_code=204, **needs(Scope.ADMIN, NotFoundError))
+def revoke_key(services: Stored, caller: Who, key_id: str) -> None:
+    """Revoke a key, in every process at once."""
+    with services.database.write() as connection:
+        keys.revoke(connection, key_id)
+        audit.record(connection, caller.key_id, "key.revoked", key_id)
+
+
+@router.get("/admin/audit", response_model=Page[AuditEntry], **needs(Scope.ADMIN))
+def list_audit_entries(services: Stored, paging: Paged, subject: str | None = None) -> Any:
+    """Who changed labels, models, keys and webhooks, newest first. `subject` is the thing's id."""
+    query = sa.select(audit_log).filter_by(**({"subject": subject} if subject else {}))
+    with services.database.read() as connection:
+        rows, cursor = page(connection, query, audit_log.c.id, paging)
+    return {"items": rows, "next_cursor": cursor}

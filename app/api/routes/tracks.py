@@ -1,0 +1,160 @@
+"""Adding, finding, labelling and deleting tracks."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import Depends, File, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BeforeValidator, Field
+
+from app.api.guard import UPLOAD, WORK, guarded_router, needs
+from app.api.resources import Body, Page, Track, check_room_for_job
+from app.api.state import AppState, Creating, Paged, Stored, Who
+from app.api.uploads import ONE_FILE, FileForm, on_disk
+from app.catalog import predictions, queries, tracks
+from app.catalog.contents import Content, missing
+from app.catalog.fields import Name, TrackFields
+from app.catalog.queries import TrackFilter
+from app.catalog.tracks import TrackStatus
+from app.errors import ConflictError, InvalidRequestError, NotFoundError, TemporaryError
+from app.jobs import intake
+from app.jobs.services import Services
+from app.media.kinds import Kind
+from app.store.tables import Row
+from app.vocabulary import Analysis, Scope, Task
+
+router = guarded_router("Catalogue")
+ADDING = needs(Scope.WRITE, *UPLOAD, ConflictError)
+ADDING["responses"][200] = {"model": Track, "description": "The `external_id` was known."}
+
+
+class TrackForm(TrackFields, FileForm):
+    pass
+
+
+class Label(Body):
+    label: Name = Field(description="`live` or `studio`; a surname or `unknown`.", examples=["live"])
+
+
+class Analyses(Body):
+    analyses: list[Analysis] = Field(min_length=1, examples=[["composer"]])
+
+
+async def track_filter(
+    q: Annotated[str | None, Query(max_length=200, description="Words in the title, artist or ids.")] = None,
+    external_id: str | None = None,
+    isrc: str | None = None,
+    artist: str | None = None,
+    status: TrackStatus | None = None,
+    task: Annotated[Task, Query(description="The task that the next three refer to.")] = Task.LIVE_STUDIO,
+    label: Annotated[str | None, Query(description="Your label.")] = None,
+    predicted: Annotated[str | None, Query(description="The model's label.")] = None,
+    uncertain: bool | None = None,
+) -> TrackFilter:
+    fields = TrackFields.checked({"external_id": external_id, "isrc": isrc, "artist": artist})
+    for name in (label, predicted):
+        TrackFields.checked({task.name.lower(): name})
+    return TrackFilter(q, fields.external_id, fields.isrc, fields.artist, status, task, label, predicted, uncertain)
+
+
+Filtered = Annotated[TrackFilter, Depends(track_filter)]
+
+
+def _document(connection: sa.Connection, track_id: str) -> queries.Document:
+    for document in queries.documents(connection, [tracks.get(connection, track_id)]):
+        return document
+    raise NotFoundError("The track has just been deleted.")
+
+
+def _kind(services: Services, connection: sa.Connection, track: Row) -> Kind:
+    content = services.contents.find(connection, track.content_hash)
+    assert content is not None
+    return Kind(content.kind)
+
+
+@router.post("/tracks", status_code=201, response_model=Track, dependencies=ONE_FILE, **ADDING)
+async def add_track(
+    state: AppState,
+    caller: Who,
+    attempt: Creating,
+    response: Response,
+    form: Annotated[TrackForm, File()],
+    analyses: Annotated[list[Analysis], Query(default_factory=lambda: list(Analysis), description="All, unless you choose.")],
+) -> Any:
+    """Store a recording or a MIDI file, with any labels that you know. Its analysis follows as a job."""
+    services, fields = state.services, TrackFields(**form.model_dump(exclude={"file"}))
+
+    def store(kind: Kind, duration_s: float) -> queries.Document:
+        with services.database.read() as connection:
+            check_room_for_job(connection, caller)
+        track_id, is_new = intake.add_track(services, path, Content.of(path, kind, duration_s), fields, analyses, attempt)
+        response.status_code, response.headers["Location"] = 201 if is_new else 200, f"/v1/tracks/{track_id}"
+        with services.database.read() as connection:
+            return _document(connection, track_id)
+
+    async with on_disk(services, form.file) as path:
+        return await run_in_threadpool(store, *await state.processes.call("probe", path, services.limits))
+
+
+@router.get("/tracks", response_model=Page[Track], **needs(Scope.READ))
+def list_tracks(services: Stored, wanted: Filtered, paging: Paged) -> Any:
+    """List tracks, newest first."""
+    with services.database.read() as connection:
+        items, cursor = queries.search(connection, wanted, paging)
+    return {"items": items, "next_cursor": cursor}
+
+
+@router.get("/tracks/{track_id}", response_model=Track, **needs(Scope.READ, NotFoundError))
+def get_track(services: Stored, track_id: str) -> Any:
+    """A track with its labels and predictions."""
+    with services.database.read() as connection:
+        return _document(connection, track_id)
+
+
+@router.delete("/tracks/{track_id}", status_code=204, **needs(Scope.WRITE, NotFoundError))
+def delete_track(services: Stored, caller: Who, track_id: str) -> None:
+    """Delete a track, and its audio and features unless another track has the same bytes."""
+    with services.database.write() as connection:
+        track = tracks.get(connection, track_id)
+        tracks.delete(connection, track, caller.key_id)
+        services.contents.release(connection, track.content_hash)
+    with suppress(TemporaryError):  # A worker sweeps again when the store is back.
+        services.contents.sweep()
+
+
+@router.put("/tracks/{track_id}/labels/{task}", response_model=Track, **needs(Scope.WRITE, NotFoundError))
+def set_label(services: Stored, caller: Who, track_id: str, task: Task, body: Label) -> Any:
+    """Give a track its true label, or take it away with null. The next co-training learns from it."""
+    fields = TrackFields.checked({task.name.lower(): body.label})
+    with services.database.write() as connection:
+        track = tracks.get(connection, track_id)
+        needed = tracks.analyses_for(_kind(services, connection, track), [], fields)
+        tracks.set_label(connection, track, task, fields.labels.get(task), caller.key_id, reviewed=True)
+        predictions.reassess(connection, track.number)
+        tracks.update(connection, track, status=track.status)
+        needed = [analysis for analysis in needed if analysis not in track.errors]
+        if missing(connection, track.content_hash, needed):
+            with suppress(ConflictError):  # The label is still worth keeping without its audio.
+                intake.request_analysis(services, connection, track, needed, caller.key_id)
+        return _document(connection, track_id)
+
+
+@router.post(
+    "/tracks/{track_id}/analyses", status_code=202, response_model=Track, **needs(Scope.WRITE, *WORK, NotFoundError, ConflictError)
+)
+def analyse_track(services: Stored, caller: Who, track_id: str, body: Analyses) -> Any:
+    """Run further analyses on a stored track, or try failed ones again."""
+    with services.database.write() as connection:
+        check_room_for_job(connection, caller)
+        track = tracks.get(connection, track_id)
+        analyses = tracks.analyses_for(_kind(services, connection, track), body.analyses, TrackFields())
+        intake.request_analysis(services, connection, track, analyses, caller.key_id)
+        return _document(connection, track_id)
+
+
+@router.get("/review", response_model=Page[Track], **needs(Scope.READ))
+def review_queue(services: Stored, task: Task = Task.LIVE_STUDIO, limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> Any:
+    """The tracks most worth a person's label, best first. Labelling a track takes it off the queue."""
+    with services.database.read() as connection:
+        return {"items": queries.review_queue(connection, task, limit)}

@@ -1,0 +1,67 @@
+"""`greenroom import`: a client of the import calls."""
+
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import httpx
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from app.errors import GreenroomError, UnauthorizedError, UnavailableError
+from app.settings import load_settings
+from app.vocabulary import Analysis
+
+POLL_S = 0.3
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+def run(source: str, analyses: Sequence[Analysis], url: str, key: str | None, *, resume: bool) -> int:
+    """Returns 1 unless every file was imported."""
+    client = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key or _admin_key()}"}, timeout=60)
+
+    def call(method: str, path: str, **options: Any) -> Any:
+        try:
+            response = client.request(method, f"/v1{path}", **options)
+            answer = response.json()
+        except (httpx.HTTPError, ValueError) as error:
+            raise UnavailableError(f"No Greenroom server answers at {url}: {error}") from error
+        if response.is_error:
+            raise GreenroomError(answer["detail"])
+        return answer
+
+    if resume:
+        job = call("POST", f"/imports/{source}/resume")
+    else:
+        location = source if "://" in source else str(Path(source).absolute())
+        field = "manifest" if source.lower().endswith(MANIFEST_SUFFIXES) else "prefix"
+        job = call("POST", "/imports", json={field: location, "analyses": analyses})
+    print(f"Import {job['id']} runs on the server, and goes on if you leave.", file=sys.stderr)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("Importing", total=None)
+        while job["status"] in ("queued", "running"):
+            time.sleep(POLL_S)
+            job = call("GET", f"/jobs/{job['id']}")
+            progress.update(bar, completed=job["progress"]["done"], total=job["progress"]["total"])
+    if job["status"] != "succeeded":
+        raise GreenroomError(job["error"]["detail"] if job["error"] else "The import was cancelled.")
+    cursor: str | None = ""
+    while cursor is not None:
+        found = call("GET", f"/imports/{job['id']}/items", params={"status": "failed", "cursor": cursor, "limit": 1000})
+        for item in found["items"]:
+            print(f"{item['source']}: {item['error']['detail']}", file=sys.stderr)
+        cursor = found["next_cursor"]
+    print(f"{job['result']['imported']:,} imported, {job['result']['failed']:,} failed.")
+    return int(job["result"]["failed"] > 0)
+
+
+def _admin_key() -> str:
+    settings = load_settings()
+    if settings.admin_key:
+        return settings.admin_key.get_secret_value()
+    if not settings.admin_key_path.exists():
+        raise UnauthorizedError("Set GREENROOM_KEY, or run this where the server's data folder is.")
+    return settings.admin_key_path.read_text().strip()

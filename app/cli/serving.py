@@ -1,0 +1,81 @@
+"""Running the server and the worker."""
+
+import logging
+import os
+import shlex
+import signal
+import socket
+import sys
+import threading
+from typing import NoReturn
+
+from app.analysis.processes import start_template
+from app.errors import InvalidRequestError
+from app.logs import configure_logging
+from app.settings import load_settings
+
+DRAIN_S = 20
+
+
+def serve(host: str, port: int) -> NoReturn:
+    settings = load_settings()
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise InvalidRequestError(f"Cannot listen on {host}:{port}: {error}. Choose another --port.") from error
+    start_template()  # Its imports run beside the ones below.
+    configure_logging()
+    import uvicorn
+
+    from app.access.keys import admin_key
+    from app.learning.runtime import shipped
+    from app.main import create_app
+
+    # A key is printed only when it is new, so that later logs do not hold it.
+    key_path = settings.admin_key_path
+    key = f"$(cat {shlex.quote(str(key_path))})" if key_path.exists() else admin_key(settings)
+    key = "$GREENROOM_ADMIN_KEY" if settings.admin_key else key
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    url, sample = f"http://{shown}:{listener.getsockname()[1]}", shipped("sample/concert.mp3")
+    greeting = (
+        f"\nGreenroom is ready. Console: {url}  API: {url}/docs\nTry it:\n\n"
+        f'  curl -H "Authorization: Bearer {key}" -F {shlex.quote(f"file=@{sample}")} {url}/v1/live-studio\n'
+    )
+    app = create_app(settings, lambda: print(greeting, flush=True))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=DRAIN_S))
+    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again after it stops.
+        signal.signal(number, lambda *_: None)
+    server.run([listener])
+    _exit(0 if server.started else 1)
+
+
+def work(metrics_host: str, metrics_port: int | None) -> NoReturn:
+    settings = load_settings()
+    start_template()
+    configure_logging()
+    from prometheus_client import start_http_server
+
+    from app.jobs.services import Services
+    from app.jobs.worker import Worker
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    services = Services(settings)
+    services.prepare()
+    worker = Worker(services)
+    worker.start()
+    if metrics_port:
+        start_http_server(metrics_port, metrics_host)
+    logging.getLogger(__name__).info("The worker is ready", extra={"worker_id": worker.id})
+    stop.wait()
+    worker.stop()
+    _exit(0)
+
+
+def _exit(code: int) -> NoReturn:
+    """Leave without waiting for the threads of jobs that another worker will take over."""
+    sys.stdout.flush()
+    logging.shutdown()
+    os._exit(code)
