@@ -71,6 +71,6 @@ def improve(
     if len(test):
         verdict = gate.judge(test, active.labels(test.views), model.labels(test.views))
         scores = summarise(test.labels, model.probabilities(test.views), model.classes)
-        model = replace(model, metrics={"held_out": scores})
+        model = replace(model, metrics={**model.metrics, "held_out": scores})
     given = zip(usable[last.rows].tolist(), last.pseudo.labels.tolist(), last.confidence.round(4).tolist(), strict=True)
     return Improvement(model, held, list(given), curve, verdict)

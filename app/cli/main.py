@@ -1,5 +1,6 @@
 """The `greenroom` command. Each command imports what it needs, so that --help is quick."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -76,12 +77,23 @@ def evaluate(
     folds: Annotated[int, typer.Option(min=0, help="Refit in this many folds by group, in place of the shipped model.")] = 0,
     task: Annotated[Task, typer.Option(help="For cotraining.")] = Task.LIVE_STUDIO,
     engine: Engine = Engine.NEURAL,
+    leave_out: Annotated[str | None, typer.Option(metavar="COLUMN", help="For composer: test on each value after training without it.")] = None,
+    reencode: Annotated[bool, typer.Option(help="For live-studio: count labels that re-encoding flips.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw the ROC or learning curves to this picture.")] = None,
 ) -> None:
     """Measure a model or a method, and print the figures as JSON."""
-    from app.cli import evaluating
+    from app.cli.experiments import Experiments
+    from app.settings import load_settings
 
-    evaluating.evaluate(experiment, manifest, where or [], folds, task, engine, plot)
+    run = Experiments(load_settings(), manifest, where or [], plot)
+    figures = {
+        Experiment.LIVE_STUDIO: lambda: run.live_studio(folds, reencode=reencode),
+        Experiment.COMPOSER: lambda: run.composer(folds, leave_out),
+        Experiment.TRANSCRIPTION: lambda: run.notes("transcription_scores", engine),
+        Experiment.FUSION: lambda: run.notes("fusion_scores", engine),
+        Experiment.COTRAINING: lambda: run.cotraining(task),
+    }[experiment]()
+    print(json.dumps(figures, indent=2))
 
 
 @cli.command()
@@ -92,9 +104,12 @@ def train(
     out: Annotated[Path | None, typer.Option(help="Write OUT.zip and OUT-pool.zip, and save no version.")] = None,
 ) -> None:
     """Fit a model to labelled files alone, and save it as a version that an admin can activate."""
-    from app.cli import evaluating
+    from app.cli.experiments import Experiments
+    from app.cli.saving import save
+    from app.settings import load_settings
 
-    evaluating.train(task, manifest, where or [], out)
+    settings = load_settings()
+    print(save(settings, *Experiments(settings, manifest, where or []).train(task), out))
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """How well notes match the truth, by mir_eval's rules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,3 +33,12 @@ def _for_mir_eval(notes: Notes) -> tuple[Floats, Floats]:
     onset_s = notes.onset_s.clip(0)
     intervals = np.column_stack([onset_s, notes.offset_s.clip(onset_s + 1e-3)])
     return intervals, hertz(notes.pitch.astype(float))
+
+
+def vote(transcriptions: Sequence[Notes]) -> Notes:
+    """The baseline for fusion: notes that more than half of the inputs have within 50 ms."""
+    notes = Notes.joined(list(transcriptions))
+    order = np.lexsort((notes.onset_s, notes.pitch))
+    apart = (np.diff(notes.onset_s[order]) > 0.05) | (np.diff(notes.pitch[order]) != 0)
+    runs = np.split(order, np.flatnonzero(apart) + 1)
+    return notes[np.sort(np.array([run[len(run) // 2] for run in runs if 2 * len(run) > len(transcriptions)], int))]

@@ -11,6 +11,7 @@ from app.arrays import Floats, Ints
 from app.errors import InvalidRequestError
 from app.learning.dataset import Dataset, Views, balanced, folds
 from app.learning.learners import Learner
+from app.learning.metrics import summarise
 from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, Scaler
 
 INNER_FOLDS = 3
@@ -77,7 +78,10 @@ def fit_ensemble(
     votes = np.stack([fix(x) for fix, x in zip(calibrations, logits, strict=True)])
     merger = fit_merger(rule, votes, targets, weights)
     members = [replace(m, calibration=fix) for m, fix in zip(members, calibrations, strict=True)]
-    return Model(task, tuple(classes.tolist()), tuple(members), merger), data[held], merger(votes)
+    names, merged = tuple(classes.tolist()), merger(votes)
+    metrics = {"out_of_fold": summarise(data.labels[held], merged, names)}
+    model = Model(task, names, tuple(members), merger, metrics=metrics, trained_on={"pool": len(data)})
+    return model, data[held], merged
 
 
 def calibrate(logits: Floats, targets: Ints, weights: Floats) -> Calibration:
