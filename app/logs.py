@@ -18,7 +18,9 @@ class JsonFormatter(logging.Formatter):
             "request_id": request_id.get(),
             "exception": record.exc_info and self.formatException(record.exc_info),
         } | {name: value for name, value in vars(record).items() if name not in ORDINARY_FIELDS}
-        return json.dumps({name: value for name, value in entry.items() if value is not None}, default=str)
+        return json.dumps(
+            {name: value for name, value in entry.items() if value is not None}, default=str
+        )
 
 
 def configure_logging() -> None:

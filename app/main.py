@@ -31,7 +31,9 @@ Live/studio labels, transcriptions and composer predictions for music catalogues
 Press **Authorize** and paste your key, then open a call and choose a file.
 Errors are RFC 9457 problem documents with a stable `code`.
 """
-CONSOLE_POLICY = "default-src 'self'; img-src 'self' blob: data:; media-src blob:; frame-ancestors 'none'"
+CONSOLE_POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; media-src blob:; frame-ancestors 'none'"
+)
 
 
 def create_app(settings: Settings, on_ready: Callable[[], None] = lambda: None) -> FastAPI:
@@ -47,7 +49,9 @@ def create_app(settings: Settings, on_ready: Callable[[], None] = lambda: None) 
                 await run_in_threadpool(worker.start)
                 stack.push_async_callback(run_in_threadpool, worker.stop)
             paths = [services.registry.resolve(task).path for task in Task]
-            await asyncio.gather(*(processes.call("warm_up", paths) for _ in range(processes.count)))
+            await asyncio.gather(
+                *(processes.call("warm_up", paths) for _ in range(processes.count))
+            )
             app.state.greenroom = State(services, processes, admin_key(settings))
             gc.freeze()  # A full collection over the imported modules would stall every request.
             on_ready()
@@ -60,7 +64,11 @@ def create_app(settings: Settings, on_ready: Callable[[], None] = lambda: None) 
         lifespan=lifespan,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None, "defaultModelsExpandDepth": 0},
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "validatorUrl": None,
+            "defaultModelsExpandDepth": 0,
+        },
     )
     for module in (analyses, tracks, results, imports, jobs, models, keys, webhooks, health):
         app.include_router(module.router)
@@ -78,7 +86,9 @@ def _add_console(app: FastAPI) -> None:
 
     @app.get("/", include_in_schema=False)
     async def console() -> FileResponse:
-        return FileResponse(f"{folder}/index.html", headers={"Content-Security-Policy": CONSOLE_POLICY})
+        return FileResponse(
+            f"{folder}/index.html", headers={"Content-Security-Policy": CONSOLE_POLICY}
+        )
 
 
 def _complete_openapi(app: FastAPI) -> None:

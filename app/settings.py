@@ -29,7 +29,9 @@ def load_settings() -> "Settings":
     try:
         return Settings()
     except ValidationError as error:
-        causes = (f"GREENROOM_{str(item['loc'][0]).upper()}: {item['msg']}." for item in error.errors())
+        causes = (
+            f"GREENROOM_{str(item['loc'][0]).upper()}: {item['msg']}." for item in error.errors()
+        )
         raise InvalidRequestError(" ".join(causes)) from error
 
 

@@ -36,7 +36,8 @@ def ambience_files(ambience: Path, kind: str, *, commercial: bool = True) -> lis
         return [
             ambience / row["file"]
             for row in csv.DictReader(file)
-            if row["file"].startswith(kind) and commercial != bool(NON_COMMERCIAL.search(row["licence"]))
+            if row["file"].startswith(kind)
+            and commercial != bool(NON_COMMERCIAL.search(row["licence"]))
         ]
 
 
@@ -84,7 +85,9 @@ def equalised(samples: Floats, depth_db: float, tilt_db: float, rng: np.random.G
     size = scipy.fft.next_fast_len(len(samples), real=True)
     spectrum = scipy.fft.rfft(samples, size)
     octave = np.log2(np.linspace(20, RATE_HZ / 2, len(spectrum), dtype=np.float32) / 20)
-    curve_db = np.interp(octave, range(10), rng.normal(0, depth_db, 10) + tilt_db * np.arange(-5, 5))
+    curve_db = np.interp(
+        octave, range(10), rng.normal(0, depth_db, 10) + tilt_db * np.arange(-5, 5)
+    )
     gains = np.exp(curve_db.astype(np.float32) * np.float32(np.log(10) / 20))
     return np.asarray(scipy.fft.irfft(spectrum * gains, size)[: len(samples)], np.float32)
 
@@ -101,7 +104,10 @@ def through_codec(samples: Floats, rng: np.random.Generator) -> Floats:
         container=container,
         codec=codec,
         bit_rate=pick([24_000, 32_000, 48_000, 64_000], rng),
-        codec_options={"compression_level": "7" if container == "mp3" else "1", "aac_coder": "fast"},
+        codec_options={
+            "compression_level": "7" if container == "mp3" else "1",
+            "aac_coder": "fast",
+        },
     )
     with Recording(io.BytesIO(data)) as recording:
         decoded = recording.read(RATE_HZ)

@@ -5,7 +5,6 @@ import secrets
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -36,7 +35,10 @@ def admin_key(settings: Settings) -> str:
     path = settings.admin_key_path
     if not path.exists():
         # Linking a finished file lets exactly one of several starting processes win.
-        with tempfile.NamedTemporaryFile("w", dir=settings.folder()) as file, suppress(FileExistsError):
+        with (
+            tempfile.NamedTemporaryFile("w", dir=settings.folder()) as file,
+            suppress(FileExistsError),
+        ):
             print(new_secret(), file=file, flush=True)
             path.hardlink_to(file.name)
     return path.read_text().strip()
@@ -66,7 +68,11 @@ def issue(
     key_id = new_id("key")
     connection.execute(
         api_keys.insert().values(
-            id=key_id, name=name, secret_hash=digest(secret), scopes=scopes, max_in_flight=max_in_flight
+            id=key_id,
+            name=name,
+            secret_hash=digest(secret),
+            scopes=scopes,
+            max_in_flight=max_in_flight,
         )
     )
     return key_id
@@ -81,4 +87,6 @@ def get(connection: sa.Connection, key_id: str) -> Row:
 
 def revoke(connection: sa.Connection, key_id: str) -> None:
     revoked_at = get(connection, key_id).revoked_at or now()
-    connection.execute(api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=revoked_at))
+    connection.execute(
+        api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=revoked_at)
+    )

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from app.analysis.predictors import PREDICTORS
-from app.arrays import Bools, Floats
-from app.composer.answer import UNKNOWN, familiarity
+from app.arrays import Bools
+from app.composer.answer import familiarity
 from app.learning import gate
 from app.learning.cotraining import DEFAULT_ROUNDS, cotrain
 from app.learning.dataset import Dataset
@@ -65,12 +65,21 @@ def improve(
     if strategy is Strategy.CONSENSUS:
         model = PREDICTORS[task].fit(known, last.pseudo)
     else:
-        on_paper = (Extractor.LISTENING, Extractor.PAPER) if task is Task.LIVE_STUDIO else active.extractors
+        on_paper = (
+            (Extractor.LISTENING, Extractor.PAPER)
+            if task is Task.LIVE_STUDIO
+            else active.extractors
+        )
         model = replace(last.model, task=task, extractors=on_paper)
     model, verdict = replace(model, front=active.front), gate.Verdict(False, gate.NEEDED)
     if len(test):
         verdict = gate.judge(test, active.labels(test.views), model.labels(test.views))
         scores = summarise(test.labels, model.probabilities(test.views), model.classes)
         model = replace(model, metrics={**model.metrics, "held_out": scores})
-    given = zip(usable[last.rows].tolist(), last.pseudo.labels.tolist(), last.confidence.round(4).tolist(), strict=True)
+    given = zip(
+        usable[last.rows].tolist(),
+        last.pseudo.labels.tolist(),
+        last.confidence.round(4).tolist(),
+        strict=True,
+    )
     return Improvement(model, held, list(given), curve, verdict)

@@ -17,7 +17,12 @@ from pebble import ProcessExpired, ProcessPool
 from app.errors import AnalysisFailedError
 
 TASKS = "app.analysis.tasks"
-ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+ONE_THREAD = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 def start_template() -> None:

@@ -15,7 +15,12 @@ from app.vocabulary import Engine, Task
 
 
 def report(
-    path: Path, limits: Limits, models: Mapping[Task, tuple[str, Path]], engine: Engine, wants_notes: bool, midi_path: Path | None
+    path: Path,
+    limits: Limits,
+    models: Mapping[Task, tuple[str, Path]],
+    engine: Engine,
+    wants_notes: bool,
+    midi_path: Path | None,
 ) -> Answer:
     """Raises only if no analysis gave a result."""
     result: Answer = {}
@@ -36,7 +41,9 @@ def report(
         with attempt(Task.LIVE_STUDIO):
             if not (needs_notes and kind_of(path) is Kind.MIDI):
                 version_id, model_path = models[Task.LIVE_STUDIO]
-                result[Task.LIVE_STUDIO] = predict(path, limits, model_path) | {"model_version": version_id}
+                result[Task.LIVE_STUDIO] = predict(path, limits, model_path) | {
+                    "model_version": version_id
+                }
                 warnings += result[Task.LIVE_STUDIO]["warnings"]
     if needs_notes:
         with attempt(Task.COMPOSER if Task.COMPOSER in models else "transcription"):
@@ -50,7 +57,12 @@ def report(
                     file.write(write_midi(score.notes))
             if Task.COMPOSER in models:
                 version_id, model_path = models[Task.COMPOSER]
-                result[Task.COMPOSER] = full_answer(model_at(model_path), extract(score.notes)) | {"model_version": version_id}
+                result[Task.COMPOSER] = full_answer(model_at(model_path), extract(score.notes)) | {
+                    "model_version": version_id
+                }
     if not result:
         raise next(iter(failures.values()))
-    return result | {"warnings": sorted(set(warnings)), "errors": {name: error.summary() for name, error in failures.items()}}
+    return result | {
+        "warnings": sorted(set(warnings)),
+        "errors": {name: error.summary() for name, error in failures.items()},
+    }

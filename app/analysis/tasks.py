@@ -10,7 +10,7 @@ import orjson
 from app.analysis.predictors import PREDICTORS, full_answer, model_at, views_for
 from app.analysis.stored import Extraction, Features, pack, unpack
 from app.composer import features as composer_features
-from app.errors import GreenroomError, TooLargeError, UnsupportedMediaError
+from app.errors import GreenroomError
 from app.learning.runtime import shipped_network
 from app.live_studio import features as live_features
 from app.media.kinds import Kind, kind_of
@@ -25,7 +25,11 @@ from app.transcription.fusion import Part, fuse
 from app.vocabulary import Analysis, Engine, Extractor, NoteFormat, Task
 
 Answer = dict[str, Any]
-WRITERS = {NoteFormat.MIDI: write_midi, NoteFormat.CSV: write_note_csv, NoteFormat.PNG: draw_piano_roll}
+WRITERS = {
+    NoteFormat.MIDI: write_midi,
+    NoteFormat.CSV: write_note_csv,
+    NoteFormat.PNG: draw_piano_roll,
+}
 
 
 def notes_in(
@@ -47,7 +51,9 @@ def _head(path: Path, limit: int) -> bytes:
         return file.read(min(limit, path.stat().st_size) + 1)
 
 
-def features_of(path: Path, limits: Limits, extractors: Sequence[str]) -> tuple[Features, list[str]]:
+def features_of(
+    path: Path, limits: Limits, extractors: Sequence[str]
+) -> tuple[Features, list[str]]:
     """One task's features, and the warnings about the file."""
     if Extractor.COMPOSER in extractors:
         score = notes_in(path, limits)
@@ -71,13 +77,21 @@ def explain(packed: Sequence[bytes], model_path: Path) -> Answer:
 
 def score(rows: Sequence[Sequence[bytes]], model_path: Path) -> list[Answer]:
     model = model_at(model_path)
-    return PREDICTORS[Task(model.task)].answers(model, views_for(model, [unpack(row) for row in rows]))
+    return PREDICTORS[Task(model.task)].answers(
+        model, views_for(model, [unpack(row) for row in rows])
+    )
 
 
-def transcription(path: Path, limits: Limits, engine: Engine, form: NoteFormat) -> tuple[bytes, Answer]:
+def transcription(
+    path: Path, limits: Limits, engine: Engine, form: NoteFormat
+) -> tuple[bytes, Answer]:
     with Recording(path, limits) as recording:
         found = transcribe(recording, engine)
-        about = {"engine": engine, "model_version": engine.version, "duration_s": round(recording.duration_s, 3)}
+        about = {
+            "engine": engine,
+            "model_version": engine.version,
+            "duration_s": round(recording.duration_s, 3),
+        }
     return _rendered(found.notes, form, about | {"warnings": found.warnings})
 
 
@@ -94,17 +108,32 @@ def fusion_input(path: Path, limits: Limits, engine: Engine) -> Score:
 
 
 def fusion(
-    scores: Sequence[Score], names: Sequence[str], weights: Sequence[float], engine: Engine, form: NoteFormat
+    scores: Sequence[Score],
+    names: Sequence[str],
+    weights: Sequence[float],
+    engine: Engine,
+    form: NoteFormat,
 ) -> tuple[bytes, Answer]:
     fused = fuse([item.notes for item in scores], weights)
     inputs, warnings = [], []
     for index, (name, item, part) in enumerate(zip(names, scores, fused.parts, strict=True)):
-        inputs.append({"name": name, "note_count": len(item.notes), "weight": weights[index], **_described(part)})
+        inputs.append(
+            {
+                "name": name,
+                "note_count": len(item.notes),
+                "weight": weights[index],
+                **_described(part),
+            }
+        )
         told = [*item.warnings, *([f"It was left out: {part.left_out}."] if part.left_out else [])]
         warnings += [f"Input {index + 1} ({name}): {text}" for text in told]
     if fused.notes_before_start:
-        warnings.append(f"{fused.notes_before_start} notes from before the first input's start were dropped.")
-    return _rendered(fused.notes, form, {"inputs": inputs, "model_version": engine.version, "warnings": warnings})
+        warnings.append(
+            f"{fused.notes_before_start} notes from before the first input's start were dropped."
+        )
+    return _rendered(
+        fused.notes, form, {"inputs": inputs, "model_version": engine.version, "warnings": warnings}
+    )
 
 
 def _described(part: Part) -> Answer:
@@ -158,4 +187,6 @@ def extract(path: Path, limits: Limits, analyses: Sequence[Analysis]) -> Extract
                 features[Extractor.COMPOSER] = composer_features.extract(found.notes)
         except GreenroomError as error:
             errors[analysis.value] = error.summary()
-    return Extraction({name: pack(arrays) for name, arrays in features.items()}, tuple(sorted(warnings)), errors)
+    return Extraction(
+        {name: pack(arrays) for name, arrays in features.items()}, tuple(sorted(warnings)), errors
+    )

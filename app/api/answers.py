@@ -36,7 +36,8 @@ class LiveStudioAnswer(Answer):
     probabilities: dict[str, float] = Field(examples=[{"live": 0.97, "studio": 0.03}])
     uncertain: bool = Field(description="True where a person should check.", examples=[False])
     votes: dict[str, float] = Field(
-        description="Each view's probability of live.", examples=[{"opening": 0.6, "middle": 0.55, "ending": 0.99}]
+        description="Each view's probability of live.",
+        examples=[{"opening": 0.6, "middle": 0.55, "ending": 0.99}],
     )
     evidence: list[Evidence] = Field(description="The stretches that were listened to.")
 
@@ -48,12 +49,16 @@ class Vote(BaseModel):
 
 class Reason(BaseModel):
     name: str = Field(examples=["share of contrary motion"])
-    level: Literal["high", "low"] = Field(description="Against the pieces that the model learned from.")
+    level: Literal["high", "low"] = Field(
+        description="Against the pieces that the model learned from."
+    )
     weight: float = Field(examples=[0.03])
 
 
 class ComposerAnswer(Answer):
-    composer: str | None = Field(description="Null if none of the known composers fits.", examples=["Bach"])
+    composer: str | None = Field(
+        description="Null if none of the known composers fits.", examples=["Bach"]
+    )
     probabilities: dict[str, float] = Field(examples=[{"Bach": 0.94, "Handel": 0.06}])
     confidence: float = Field(description="The highest of the probabilities.", examples=[0.94])
     uncertain: bool
@@ -81,9 +86,13 @@ class FusionInput(BaseModel):
     weight: float
     used: bool
     left_out: str | None = Field(description="Why it was not used.")
-    offset_s: float | None = Field(description="How much later the music comes here than in the first input.")
+    offset_s: float | None = Field(
+        description="How much later the music comes here than in the first input."
+    )
     drift: float | None = Field(description="Extra seconds here per second of the first input.")
-    distance: float | None = Field(description="Proportional transportation distance from the result.")
+    distance: float | None = Field(
+        description="Proportional transportation distance from the result."
+    )
 
 
 class Fusion(Answer):

@@ -18,7 +18,13 @@ from app.vocabulary import Scope
 
 JSON_BYTES = 2**20
 FORM_OVERHEAD_BYTES = 2**16
-ANY_CALL = (errors.UnauthorizedError, errors.ForbiddenError, errors.InvalidRequestError, errors.TooLargeError, errors.UnavailableError)
+ANY_CALL = (
+    errors.UnauthorizedError,
+    errors.ForbiddenError,
+    errors.InvalidRequestError,
+    errors.TooLargeError,
+    errors.UnavailableError,
+)
 WORK = (errors.TooManyRequestsError, errors.BusyError, errors.DiskFullError)
 UPLOAD = (
     *WORK,
@@ -32,7 +38,11 @@ UPLOAD = (
 
 def needs(scope: Scope | None, *raised: type[errors.GreenroomError]) -> dict[str, Any]:
     """A route's scope and errors, as arguments of its decorator. With BusyError it counts as work."""
-    extra = {"security": [{"key": []}], "x-scope": scope or "any", "x-counted": errors.BusyError in raised}
+    extra = {
+        "security": [{"key": []}],
+        "x-scope": scope or "any",
+        "x-counted": errors.BusyError in raised,
+    }
     return {"responses": documented(*ANY_CALL, *raised), "openapi_extra": extra}
 
 
@@ -60,7 +70,9 @@ class GuardedRoute(APIRoute):
             if not extra["x-counted"]:
                 return await handle(request)
             if caller.max_in_flight and state.in_flight[caller.key_id] >= caller.max_in_flight:
-                raise errors.TooManyRequestsError(f"This key may have {caller.max_in_flight} calls in flight.")
+                raise errors.TooManyRequestsError(
+                    f"This key may have {caller.max_in_flight} calls in flight."
+                )
             if state.in_flight.total() >= settings.processes * settings.requests_per_process:
                 raise errors.BusyError("The server has as much work as it can queue.")
             state.in_flight[caller.key_id] += 1

@@ -33,7 +33,9 @@ class Observing:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message).update({"x-request-id": name, "x-content-type-options": "nosniff"})
+                MutableHeaders(scope=message).update(
+                    {"x-request-id": name, "x-content-type-options": "nosniff"}
+                )
             await send(message)
 
         try:
@@ -42,7 +44,9 @@ class Observing:
             log.exception("A request failed unexpectedly")
             if status:
                 raise
-            error = GreenroomError("Something went wrong here. The log has it under this request's id.")
+            error = GreenroomError(
+                "Something went wrong here. The log has it under this request's id."
+            )
             await problem_of(error)(scope, receive, stamped)
         finally:
             seconds, route = time.perf_counter() - began, getattr(scope.get("route"), "path", None)
@@ -50,5 +54,9 @@ class Observing:
             REQUEST_SECONDS.labels(method, route or "other", status).observe(seconds)
             if route not in QUIET_ROUTES:
                 caller = scope.get("state", {}).get("caller")
-                facts = {"status": status, "ms": round(1000 * seconds, 1), "key_id": caller and caller.key_id}
+                facts = {
+                    "status": status,
+                    "ms": round(1000 * seconds, 1),
+                    "key_id": caller and caller.key_id,
+                }
                 log.info("%s %s", scope["method"], scope["path"], extra=facts)

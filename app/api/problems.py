@@ -21,19 +21,30 @@ class Problem(BaseModel):
     type: str = "about:blank"
     title: str = Field(examples=["This kind of file cannot be used here"])
     status: int = Field(examples=[415])
-    code: str = Field(description="Stable, for programs to switch on.", examples=["unsupported_media"])
+    code: str = Field(
+        description="Stable, for programs to switch on.", examples=["unsupported_media"]
+    )
     detail: str = Field(examples=["The file is an image, not audio."])
     request_id: str | None = None
 
 
-def problem(status: int, code: str, title: str, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+def problem(
+    status: int, code: str, title: str, detail: str, headers: dict[str, str] | None = None
+) -> JSONResponse:
     headers = dict(headers or {})
     if status in (429, 503):
         headers["Retry-After"] = str(RETRY_AFTER_S)
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     detail = detail.encode(errors="backslashreplace").decode()
-    body = Problem(type=f"urn:greenroom:{code}", title=title, status=status, code=code, detail=detail, request_id=request_id.get())
+    body = Problem(
+        type=f"urn:greenroom:{code}",
+        title=title,
+        status=status,
+        code=code,
+        detail=detail,
+        request_id=request_id.get(),
+    )
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
@@ -46,7 +57,9 @@ def documented(*errors: type[GreenroomError]) -> dict[int | str, dict[str, Any]]
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {
         status: {
-            "description": " ".join(f"`{e.code}`: {e.title}." for e in errors if e.status == status),
+            "description": " ".join(
+                f"`{e.code}`: {e.title}." for e in errors if e.status == status
+            ),
             "content": content,
         }
         for status in sorted({error.status for error in errors})
@@ -77,4 +90,6 @@ def install(app: FastAPI) -> None:
         if error.status_code == HTTPStatus.BAD_REQUEST:
             return problem_of(InvalidRequestError(f"The body cannot be read: {error.detail}"))
         status = HTTPStatus(error.status_code)
-        return problem(status, status.name.lower(), status.phrase, error.detail, dict(error.headers or {}))
+        return problem(
+            status, status.name.lower(), status.phrase, error.detail, dict(error.headers or {})
+        )

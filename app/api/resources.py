@@ -60,7 +60,9 @@ class Track(BaseModel):
     status: TrackStatus
     job_id: str | None = Field(description="The latest analysis job.")
     errors: dict[str, Failure] = Field(description="By analysis, for those that gave no result.")
-    labels: dict[str, str] = Field(description="Yours, by task.", examples=[{"live-studio": "live"}])
+    labels: dict[str, str] = Field(
+        description="Yours, by task.", examples=[{"live-studio": "live"}]
+    )
     predictions: dict[str, Prediction] = Field(description="The model's, by task.")
     created_at: datetime
 
@@ -92,6 +94,8 @@ class Job(Record):
 def check_room_for_job(connection: sa.Connection, caller: Caller) -> None:
     if caller.max_in_flight:
         most = JOBS_PER_CALL_IN_FLIGHT * caller.max_in_flight
-        count = sa.select(sa.func.count()).where(jobs.c.key_id == caller.key_id, jobs.c.status.in_(OPEN))
+        count = sa.select(sa.func.count()).where(
+            jobs.c.key_id == caller.key_id, jobs.c.status.in_(OPEN)
+        )
         if connection.execute(count).scalar_one() >= most:
             raise TooManyRequestsError(f"This key may have {most} unfinished jobs.")

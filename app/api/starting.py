@@ -22,7 +22,9 @@ def start_job(
 ) -> Job:
     def create() -> str:
         check_room_for_job(connection, caller)
-        return services.jobs.create(connection, kind, parameters | ({"file": file} if file else {}), caller.key_id)
+        return services.jobs.create(
+            connection, kind, parameters | ({"file": file} if file else {}), caller.key_id
+        )
 
     with services.database.write() as connection:
         job_id, _ = attempt.once(connection, [kind, parameters], create)

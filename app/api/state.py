@@ -39,14 +39,19 @@ async def _caller(request: Request) -> Caller:
 async def _attempt(
     request: Request,
     idempotency_key: Annotated[
-        str | None, Header(max_length=255, description="Repeating a call with it creates nothing new, for a day.")
+        str | None,
+        Header(
+            max_length=255, description="Repeating a call with it creates nothing new, for a day."
+        ),
     ] = None,
 ) -> Attempt:
     return Attempt(request.state.caller.key_id, idempotency_key or None)
 
 
 async def _paging(
-    cursor: Annotated[str | None, Query(description="The `next_cursor` of the page before.")] = None,
+    cursor: Annotated[
+        str | None, Query(description="The `next_cursor` of the page before.")
+    ] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> Paging:
     return Paging(cursor, limit)

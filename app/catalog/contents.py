@@ -67,11 +67,15 @@ class Contents:
         known = self.find(connection, content.hash)
         if known and (known.file or not content.file):
             return
-        claim = loose_files.delete().where(loose_files.c.file == content.file, loose_files.c.delete_at > now())
+        claim = loose_files.delete().where(
+            loose_files.c.file == content.file, loose_files.c.delete_at > now()
+        )
         if content.file and not connection.execute(claim).rowcount:
             raise UnavailableError("The same audio was being deleted. Send it again.")
         if known:
-            connection.execute(contents.update().filter_by(hash=content.hash).values(file=content.file))
+            connection.execute(
+                contents.update().filter_by(hash=content.hash).values(file=content.file)
+            )
         else:
             connection.execute(contents.insert().values(vars(content)))
 
@@ -127,9 +131,15 @@ def load_features(
     connection: sa.Connection, digests: Collection[str], extractors: Sequence[str]
 ) -> dict[str, Extraction]:
     """By hash, for the contents that have every one of the extractors."""
-    query = sa.select(features).where(features.c.content_hash.in_(digests), features.c.extractor.in_(extractors))
+    query = sa.select(features).where(
+        features.c.content_hash.in_(digests), features.c.extractor.in_(extractors)
+    )
     found: dict[str, dict[str, bytes]] = defaultdict(dict)
     warnings = {}
     for digest, extractor, data, told in connection.execute(query):
         found[digest][extractor], warnings[digest] = data, tuple(told)
-    return {d: Extraction(data, warnings[d]) for d, data in found.items() if len(data) == len(extractors)}
+    return {
+        d: Extraction(data, warnings[d])
+        for d, data in found.items()
+        if len(data) == len(extractors)
+    }

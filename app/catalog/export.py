@@ -13,7 +13,12 @@ from app.vocabulary import Task
 
 PAGE = 1000
 TRACK_COLUMNS = ("id", "external_id", "isrc", "title", "artist", "status", "duration_s")
-TASK_COLUMNS = {"predicted": "label", "confidence": "confidence", "uncertain": "uncertain", "model_version": "model_version"}
+TASK_COLUMNS = {
+    "predicted": "label",
+    "confidence": "confidence",
+    "uncertain": "uncertain",
+    "model_version": "model_version",
+}
 
 
 class ExportFormat(StrEnum):
@@ -24,7 +29,9 @@ class ExportFormat(StrEnum):
 def export(database: Database, wanted: TrackFilter, form: ExportFormat) -> Iterator[bytes]:
     """Each page is its own short read, so a slow client holds no connection."""
     if form is ExportFormat.CSV:
-        per_task = [f"{task.name.lower()}_{name}" for task in Task for name in ("label", *TASK_COLUMNS)]
+        per_task = [
+            f"{task.name.lower()}_{name}" for task in Task for name in ("label", *TASK_COLUMNS)
+        ]
         # Without the byte order mark Excel misreads every accent.
         yield csv_lines([[*TRACK_COLUMNS, *per_task]]).encode("utf-8-sig")
     cursor: str | None = ""

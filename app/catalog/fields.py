@@ -43,14 +43,18 @@ Name = Annotated[Typed, AfterValidator(lambda text: text and unicodedata.normali
 
 
 class TrackFields(BaseModel):
-    external_id: Typed = Field(None, description="Your own id. Sending it again makes no second track.")
+    external_id: Typed = Field(
+        None, description="Your own id. Sending it again makes no second track."
+    )
     isrc: Annotated[Typed, AfterValidator(_isrc)] = None
     title: Name = None
     artist: Name = Field(None, description="Keeps an artist's tracks on one side of every test.")
     live_studio: Annotated[Typed, AfterValidator(live_or_studio)] = Field(
         None, description="`live` or `studio`, if you know."
     )
-    composer: Name = Field(None, description="A surname, or `unknown` for anyone else, if you know.")
+    composer: Name = Field(
+        None, description="A surname, or `unknown` for anyone else, if you know."
+    )
 
     @classmethod
     def checked(cls, values: object) -> Self:
@@ -59,7 +63,9 @@ class TrackFields(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             name = ".".join(map(str, first["loc"]))
-            raise InvalidRequestError(f"{name}: {first['msg'].removeprefix('Value error, ')}.") from error
+            raise InvalidRequestError(
+                f"{name}: {first['msg'].removeprefix('Value error, ')}."
+            ) from error
 
     @property
     def labels(self) -> dict[Task, str]:

@@ -1,12 +1,12 @@
 """Each track's stored predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
 from app.catalog.review import Opinion, assess
-from app.store.tables import changes, labels, predictions, tracks
+from app.store.tables import labels, predictions, tracks
 from app.vocabulary import Task
 
 
@@ -22,7 +22,9 @@ def save(
     rows = []
     for track in connection.execute(_with_labels(task).where(tracks.c.number.in_(answers))):
         answer = answers[track.number]
-        opinion = Opinion(label_of(answer), answer["confidence"], answer["uncertain"], answer["disagreement"])
+        opinion = Opinion(
+            label_of(answer), answer["confidence"], answer["uncertain"], answer["disagreement"]
+        )
         rows.append(
             {"track": track.number, "task": task, "model_version": version_id}
             | {"probabilities": answer["probabilities"], "warnings": answer["warnings"]}
@@ -30,7 +32,9 @@ def save(
             | assess(task, opinion, track.title, track.label, reviewed=bool(track.reviewed))
         )
     if rows:
-        connection.execute(predictions.delete().where(predictions.c.task == task, predictions.c.track.in_(answers)))
+        connection.execute(
+            predictions.delete().where(predictions.c.task == task, predictions.c.track.in_(answers))
+        )
         connection.execute(predictions.insert(), rows)
 
 

@@ -13,7 +13,15 @@ from app.vocabulary import Task, plain
 
 Document = dict[str, Any]
 SHOWN = ("id", "external_id", "isrc", "title", "artist", "status", "errors", "job_id", "created_at")
-PREDICTED = ("label", "confidence", "probabilities", "uncertain", "model_version", "warnings", "review_reasons")
+PREDICTED = (
+    "label",
+    "confidence",
+    "probabilities",
+    "uncertain",
+    "model_version",
+    "warnings",
+    "review_reasons",
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,9 @@ def search(
     for table, value in ((predictions, wanted.predicted), (labels, wanted.label)):
         doubt = table is predictions and wanted.uncertain is not None
         if value or doubt:
-            query = query.join(table, (table.c.track == tracks.c.number) & (table.c.task == wanted.task))
+            query = query.join(
+                table, (table.c.track == tracks.c.number) & (table.c.task == wanted.task)
+            )
             key = table.c.track
         if value:
             query = query.where(table.c.label == stored_spelling(connection, wanted.task, value))
@@ -94,4 +104,8 @@ def feed(connection: sa.Connection, paging: Paging) -> tuple[list[Document], str
         | {"deleted": row.track_id not in found, "track": found.get(row.track_id)}
         for row in rows
     ]
-    return items, str(rows[-1].number if rows else number_in(paging.cursor or "0")), more is not None
+    return (
+        items,
+        str(rows[-1].number if rows else number_in(paging.cursor or "0")),
+        more is not None,
+    )

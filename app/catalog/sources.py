@@ -11,7 +11,13 @@ from app.media.kinds import is_music_name
 from app.media.tables import as_text, read_table
 from app.store.files import Files, copy_file
 
-FILE_COLUMNS = {"path": "file", "source": "file", "url": "file", "filename": "file", "file_name": "file"}
+FILE_COLUMNS = {
+    "path": "file",
+    "source": "file",
+    "url": "file",
+    "filename": "file",
+    "file_name": "file",
+}
 S3 = "s3://"
 
 
@@ -30,7 +36,11 @@ class Sources:
                 return f"{S3}{path}"
         elif location.startswith("/") and "\0" not in location:
             real = Path(location).resolve()  # A link must not lead out of its root.
-            if any(real.is_relative_to(Path(root).resolve()) for root in self._roots if "://" not in root):
+            if any(
+                real.is_relative_to(Path(root).resolve())
+                for root in self._roots
+                if "://" not in root
+            ):
                 return str(real)
         raise ForbiddenError(f"{location!r} is not inside one of GREENROOM_IMPORT_ROOTS.")
 
@@ -46,7 +56,9 @@ class Sources:
                 raise FileNotFoundError
             size, file = path.stat().st_size, path.open("rb")
         except OSError as error:
-            raise NotFoundError("The file does not exist, or the server may not read it.") from error
+            raise NotFoundError(
+                "The file does not exist, or the server may not read it."
+            ) from error
         with file:
             if size > max_bytes:
                 raise TooLargeError(f"The file is larger than {max_bytes:,} bytes.")
@@ -62,13 +74,21 @@ class Sources:
             found = (str(path) for path in Path(prefix).rglob("*") if path.is_file())
         else:
             raise NotFoundError(f"{prefix!r} is not a folder.")
-        return ({"file": name, "title": PurePosixPath(name).stem} for name in found if is_music_name(name))
+        return (
+            {"file": name, "title": PurePosixPath(name).stem}
+            for name in found
+            if is_music_name(name)
+        )
 
 
 def manifest_entries(data: bytes, location: str) -> Iterator[dict[str, Any]]:
     """The rows of a CSV or JSON Lines manifest, with each `file` made absolute."""
     text, folder = as_text(data), location.rpartition("/")[0]
-    rows = _json_lines(text) if text.lstrip().startswith("{") else (row.cells for row in read_table(text, ["file"], FILE_COLUMNS))
+    rows = (
+        _json_lines(text)
+        if text.lstrip().startswith("{")
+        else (row.cells for row in read_table(text, ["file"], FILE_COLUMNS))
+    )
     for row in rows:
         name = str(row.get("file") or "")
         relative = name and not name.startswith("/") and "://" not in name
@@ -82,4 +102,6 @@ def _json_lines(text: str) -> Iterator[dict[str, Any]]:
                 row = json.loads(line)
                 yield {FILE_COLUMNS.get(name, name): value for name, value in row.items()}
             except (ValueError, AttributeError, RecursionError) as error:
-                raise InvalidRequestError(f"Line {number} of the manifest is not a JSON object.") from error
+                raise InvalidRequestError(
+                    f"Line {number} of the manifest is not a JSON object."
+                ) from error

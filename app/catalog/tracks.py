@@ -52,11 +52,16 @@ def add(
             f"This external_id belongs to track {known.id}, whose file differs. "
             "Delete that track first to replace it."
         )
-    described = {name: getattr(fields, name) or (known and getattr(known, name)) for name in DESCRIBING}
+    described = {
+        name: getattr(fields, name) or (known and getattr(known, name)) for name in DESCRIBING
+    }
     words = (described["title"], described["artist"], fields.external_id, described["isrc"])
     described["search_text"] = plain(" ".join(filter(None, words)))
     change: sa.Insert | sa.Update = tracks.insert().values(
-        id=new_id("trk"), external_id=fields.external_id, content_hash=content.hash, status=TrackStatus.PENDING
+        id=new_id("trk"),
+        external_id=fields.external_id,
+        content_hash=content.hash,
+        status=TrackStatus.PENDING,
     )
     if known:
         change = tracks.update().where(tracks.c.number == known.number)
@@ -70,7 +75,13 @@ def add(
 
 
 def set_label(
-    connection: sa.Connection, track: Row, task: Task, label: str | None, key_id: str | None, *, reviewed: bool
+    connection: sa.Connection,
+    track: Row,
+    task: Task,
+    label: str | None,
+    key_id: str | None,
+    *,
+    reviewed: bool,
 ) -> None:
     """`reviewed` says that a person chose the label for this track; a re-sent field never undoes that."""
     mine = {"track": track.number, "task": task}
@@ -82,7 +93,9 @@ def set_label(
     if label:
         connection.execute(labels.insert().values(label=label, reviewed=reviewed, **mine))
     if label != (previous := before.label if before else None):
-        audit.record(connection, key_id, "label.changed", track.id, task=task, label=label, previous=previous)
+        audit.record(
+            connection, key_id, "label.changed", track.id, task=task, label=label, previous=previous
+        )
 
 
 def update(connection: sa.Connection, track: Row, **values: object) -> None:
@@ -101,13 +114,19 @@ def _composers(connection: sa.Connection) -> list[str]:
     active = sa.select(model_versions.c.description).join(
         active_models, active_models.c.version_id == model_versions.c.id
     )
-    description = connection.execute(active.where(active_models.c.task == Task.COMPOSER)).scalar_one()
+    description = connection.execute(
+        active.where(active_models.c.task == Task.COMPOSER)
+    ).scalar_one()
     other = labels.alias()
     first = sa.select(sa.func.min(other.c.label).label("name")).where(other.c.task == Task.COMPOSER)
     names = first.cte(recursive=True)
     following = first.where(other.c.label > names.c.name).correlate(names).scalar_subquery()
     names = names.union_all(sa.select(following).where(names.c.name.is_not(None)))
-    return ["unknown", *description["classes"], *filter(None, connection.scalars(sa.select(names.c.name)))]
+    return [
+        "unknown",
+        *description["classes"],
+        *filter(None, connection.scalars(sa.select(names.c.name))),
+    ]
 
 
 def stored_spelling(connection: sa.Connection, task: Task, label: str) -> str:

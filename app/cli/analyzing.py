@@ -18,16 +18,28 @@ from app.settings import load_settings
 from app.vocabulary import Analysis, Engine, Task
 
 
-def analyze(paths: Sequence[Path], analyses: Sequence[Analysis], engine: Engine, midi_dir: Path | None, *, as_json: bool) -> int:
+def analyze(
+    paths: Sequence[Path],
+    analyses: Sequence[Analysis],
+    engine: Engine,
+    midi_dir: Path | None,
+    *,
+    as_json: bool,
+) -> int:
     """Returns 1 if any file gave no result."""
     settings, files = load_settings(), list(_files(paths))
     if not files:
         raise InvalidRequestError("There are no audio or MIDI files there.")
     analyses = [*analyses, Analysis.TRANSCRIPTION] if midi_dir else analyses
-    models = {task: (default_model(task).id, default_model(task).path) for task in Task if task in analyses}
+    models = {
+        task: (default_model(task).id, default_model(task).path)
+        for task in Task
+        if task in analyses
+    }
     wants_notes = Analysis.TRANSCRIPTION in analyses
     arguments = [
-        (path, settings.limits, models, engine, wants_notes, midi_dir and midi_dir / f"{name}.mid") for path, name in files
+        (path, settings.limits, models, engine, wants_notes, midi_dir and midi_dir / f"{name}.mid")
+        for path, name in files
     ]
     table, failed = Table("File", "Live or studio", "Composer", "Notes", "Remarks", box=None), False
     table.columns[0].overflow = "fold"
@@ -67,4 +79,10 @@ def _cells(path: Path, result: dict[str, Any]) -> list[str]:
     remarks = [*(error["detail"] for error in errors), *result.get("warnings", ())]
     name = "".join(letter if letter.isprintable() else "?" for letter in str(path))
     count = str(len(result["notes"])) if "notes" in result else ""
-    return [name, verdict(result.get("live-studio"), "label"), verdict(result.get("composer"), "composer"), count, " ".join(remarks)]
+    return [
+        name,
+        verdict(result.get("live-studio"), "label"),
+        verdict(result.get("composer"), "composer"),
+        count,
+        " ".join(remarks),
+    ]

@@ -16,18 +16,29 @@ IN_PROCESS_UP_TO = 2  # Starting children costs more than a file or two.
 AHEAD = 64
 
 
-def run_all(settings: Settings, task: str, arguments: Sequence[Sequence[Any]], description: str) -> Iterator[Any]:
+def run_all(
+    settings: Settings, task: str, arguments: Sequence[Sequence[Any]], description: str
+) -> Iterator[Any]:
     """Yield each result in order, or the GreenroomError that took its place."""
     console = Console(stderr=True)
     results = _results(settings, task, arguments)
-    for result in track(results, description, len(arguments), console=console, transient=True, disable=not console.is_terminal):
+    for result in track(
+        results,
+        description,
+        len(arguments),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ):
         try:
             yield result()
         except GreenroomError as error:
             yield error
 
 
-def _results(settings: Settings, task: str, arguments: Sequence[Sequence[Any]]) -> Iterator[Callable[[], Any]]:
+def _results(
+    settings: Settings, task: str, arguments: Sequence[Sequence[Any]]
+) -> Iterator[Callable[[], Any]]:
     if len(arguments) <= IN_PROCESS_UP_TO:
         yield from (partial(run_task, task, *given) for given in arguments)
         return

@@ -18,9 +18,13 @@ POLL_S = 0.3
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 
 
-def run(source: str, analyses: Sequence[Analysis], url: str, key: str | None, *, resume: bool) -> int:
+def run(
+    source: str, analyses: Sequence[Analysis], url: str, key: str | None, *, resume: bool
+) -> int:
     """Returns 1 unless every file was imported."""
-    client = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key or _admin_key()}"}, timeout=60)
+    client = httpx.Client(
+        base_url=url, headers={"Authorization": f"Bearer {key or _admin_key()}"}, timeout=60
+    )
 
     def call(method: str, path: str, **options: Any) -> Any:
         try:
@@ -47,10 +51,16 @@ def run(source: str, analyses: Sequence[Analysis], url: str, key: str | None, *,
             job = call("GET", f"/jobs/{job['id']}")
             progress.update(bar, completed=job["progress"]["done"], total=job["progress"]["total"])
     if job["status"] != "succeeded":
-        raise GreenroomError(job["error"]["detail"] if job["error"] else "The import was cancelled.")
+        raise GreenroomError(
+            job["error"]["detail"] if job["error"] else "The import was cancelled."
+        )
     cursor: str | None = ""
     while cursor is not None:
-        found = call("GET", f"/imports/{job['id']}/items", params={"status": "failed", "cursor": cursor, "limit": 1000})
+        found = call(
+            "GET",
+            f"/imports/{job['id']}/items",
+            params={"status": "failed", "cursor": cursor, "limit": 1000},
+        )
         for item in found["items"]:
             print(f"{item['source']}: {item['error']['detail']}", file=sys.stderr)
         cursor = found["next_cursor"]

@@ -17,9 +17,15 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-Manifest = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV with file, label and group.")]
-Analyses = Annotated[list[Analysis] | None, typer.Option("--analysis", "-a", help="May be repeated.")]
-Where = Annotated[list[str] | None, typer.Option(metavar="COLUMN=A,B", help="Keep only these rows.")]
+Manifest = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, help="CSV with file, label and group.")
+]
+Analyses = Annotated[
+    list[Analysis] | None, typer.Option("--analysis", "-a", help="May be repeated.")
+]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN=A,B", help="Keep only these rows.")
+]
 
 
 @cli.command()
@@ -52,34 +58,63 @@ def analyze(
     """Analyse files with the shipped models, without a server. All analyses, unless you choose."""
     from app.cli import analyzing
 
-    raise typer.Exit(analyzing.analyze(paths, analyses or list(Analysis), engine, midi_dir, as_json=as_json))
+    raise typer.Exit(
+        analyzing.analyze(paths, analyses or list(Analysis), engine, midi_dir, as_json=as_json)
+    )
 
 
 @cli.command("import")
 def import_(
-    source: Annotated[str, typer.Argument(help="A folder or a .csv or .jsonl manifest; local or s3://.")],
+    source: Annotated[
+        str, typer.Argument(help="A folder or a .csv or .jsonl manifest; local or s3://.")
+    ],
     analyses: Analyses = None,
     url: Annotated[str, typer.Option(envvar="GREENROOM_URL")] = "http://127.0.0.1:8000",
-    key: Annotated[str | None, typer.Option(envvar="GREENROOM_KEY", help="By default the admin key.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="SOURCE is the id of an ended import.")] = False,
+    key: Annotated[
+        str | None, typer.Option(envvar="GREENROOM_KEY", help="By default the admin key.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="SOURCE is the id of an ended import.")
+    ] = False,
 ) -> None:
     """Have a running server import a catalogue, and show its progress."""
     from app.cli import importing
 
-    raise typer.Exit(importing.run(source, analyses or [Analysis.LIVE_STUDIO], url, key, resume=resume))
+    raise typer.Exit(
+        importing.run(source, analyses or [Analysis.LIVE_STUDIO], url, key, resume=resume)
+    )
 
 
 @cli.command()
 def evaluate(
     experiment: Experiment,
-    manifest: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, help="CSV with file, label and group; or file and notes.")] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True, dir_okay=False, help="CSV with file, label and group; or file and notes."
+        ),
+    ] = None,
     where: Where = None,
-    folds: Annotated[int, typer.Option(min=0, help="Refit in this many folds by group, in place of the shipped model.")] = 0,
+    folds: Annotated[
+        int,
+        typer.Option(
+            min=0, help="Refit in this many folds by group, in place of the shipped model."
+        ),
+    ] = 0,
     task: Annotated[Task, typer.Option(help="For cotraining.")] = Task.LIVE_STUDIO,
     engine: Engine = Engine.NEURAL,
-    leave_out: Annotated[str | None, typer.Option(metavar="COLUMN", help="For composer: test on each value after training without it.")] = None,
-    reencode: Annotated[bool, typer.Option(help="For live-studio: count labels that re-encoding flips.")] = False,
-    plot: Annotated[Path | None, typer.Option(help="Draw the ROC or learning curves to this picture.")] = None,
+    leave_out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="For composer: test on each value after training without it."
+        ),
+    ] = None,
+    reencode: Annotated[
+        bool, typer.Option(help="For live-studio: count labels that re-encoding flips.")
+    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the ROC or learning curves to this picture.")
+    ] = None,
 ) -> None:
     """Measure a model or a method, and print the figures as JSON."""
     from app.cli.experiments import Experiments
@@ -101,7 +136,9 @@ def train(
     task: Task,
     manifest: Manifest,
     where: Where = None,
-    out: Annotated[Path | None, typer.Option(help="Write OUT.zip and OUT-pool.zip, and save no version.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write OUT.zip and OUT-pool.zip, and save no version.")
+    ] = None,
 ) -> None:
     """Fit a model to labelled files alone, and save it as a version that an admin can activate."""
     from app.cli.experiments import Experiments

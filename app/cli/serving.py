@@ -23,7 +23,9 @@ def serve(host: str, port: int) -> NoReturn:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
-        raise InvalidRequestError(f"Cannot listen on {host}:{port}: {error}. Choose another --port.") from error
+        raise InvalidRequestError(
+            f"Cannot listen on {host}:{port}: {error}. Choose another --port."
+        ) from error
     start_template()  # Its imports run beside the ones below.
     configure_logging()
     import uvicorn
@@ -43,8 +45,13 @@ def serve(host: str, port: int) -> NoReturn:
         f'  curl -H "Authorization: Bearer {key}" -F {shlex.quote(f"file=@{sample}")} {url}/v1/live-studio\n'
     )
     app = create_app(settings, lambda: print(greeting, flush=True))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=DRAIN_S))
-    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again after it stops.
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=DRAIN_S)
+    )
+    for number in (
+        signal.SIGINT,
+        signal.SIGTERM,
+    ):  # uvicorn raises the signal again after it stops.
         signal.signal(number, lambda *_: None)
     server.run([listener])
     _exit(0 if server.started else 1)

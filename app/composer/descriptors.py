@@ -121,7 +121,10 @@ def _melody(e: Events) -> Named:
         yield f"share of rising motion in the {line}", _mean(moves > 0)
         yield f"rate of changes of direction in the {line}", _mean(moves[1:] * moves[:-1] < 0)
         yield f"share of neighbour notes in the {line}", _mean(moves[1:] == -moves[:-1])
-        yield f"share of chromatic runs in the {line}", _mean(np.abs(moves[1:] + moves[:-1]) * (moves[1:] == moves[:-1]) == 2)
+        yield (
+            f"share of chromatic runs in the {line}",
+            _mean(np.abs(moves[1:] + moves[:-1]) * (moves[1:] == moves[:-1]) == 2),
+        )
         yield f"variety of intervals in the {line}", _variety(steps)
 
 
@@ -179,7 +182,10 @@ def _texture(e: Events) -> Named:
     for name, line in (("exact", e.top[e.melody]), ("transposed", np.diff(e.top[e.melody]))):
         for length in (4, 8):
             code = sum(np.roll(line, back) * 131**back for back in range(length))
-            yield f"{name} repetition of {length}-note motifs", 1 - len(np.unique(code)) / max(len(line), 1)
+            yield (
+                f"{name} repetition of {length}-note motifs",
+                1 - len(np.unique(code)) / max(len(line), 1),
+            )
 
 
 def as_vector(described: dict[str, float]) -> Floats:

@@ -73,6 +73,9 @@ def fit_projection(
     directions = rows.T @ (both - both.mean(axis=0))
     step = np.abs(directions).max(axis=0) / 127 + 1e-12
     rounded = (directions / step).round().astype(np.int8)
-    offset = np.append(np.zeros(STYLE_COMPONENTS), duals.sum(axis=0)) - rows.mean(axis=0) @ rounded * step
+    offset = (
+        np.append(np.zeros(STYLE_COMPONENTS), duals.sum(axis=0))
+        - rows.mean(axis=0) @ rounded * step
+    )
     front = {"directions": rounded, "step": step, "offset": offset}
     return front, _views(np.hstack([style, scores]))

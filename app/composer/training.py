@@ -76,14 +76,21 @@ class Corpus:
 
     def pool(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
         """Learn the projection from both readings of these pieces; keep one reading of each."""
-        rows, labels, groups = (2 * pieces[:, None] + [0, 1]).ravel(), self.labels[pieces], self.groups[pieces]
+        rows, labels, groups = (
+            (2 * pieces[:, None] + [0, 1]).ravel(),
+            self.labels[pieces],
+            self.groups[pieces],
+        )
         front, views = projection.fit_projection(
             self._rows[rows], self._gram[np.ix_(rows, rows)], labels.repeat(2), groups.repeat(2)
         )
         reading = 1 * (np.random.default_rng(0).random(len(pieces)) < PERFORMED_SHARE)
         views = {name: view[2 * np.arange(len(pieces)) + reading] for name, view in views.items()}
         views["descriptors"] = np.stack(
-            [self.pieces[piece][which]["descriptors"] for piece, which in zip(pieces, reading, strict=True)]
+            [
+                self.pieces[piece][which]["descriptors"]
+                for piece, which in zip(pieces, reading, strict=True)
+            ]
         )
         return front, Dataset.of(views, labels, groups)
 

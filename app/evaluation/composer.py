@@ -36,8 +36,12 @@ class Votes:
         votes = model.votes(views_for(model, features))
         merged = model.merger(votes)
         found = {member.name: vote for member, vote in zip(model.members, votes, strict=True)}
-        for name, probabilities in (found | {"mean": votes.mean(axis=0), "barycenter": merged}).items():
-            table = self.methods.setdefault(name, np.full((len(self.named), len(self.classes)), np.nan))
+        for name, probabilities in (
+            found | {"mean": votes.mean(axis=0), "barycenter": merged}
+        ).items():
+            table = self.methods.setdefault(
+                name, np.full((len(self.named), len(self.classes)), np.nan)
+            )
             table[pieces] = 1e-12
             table[np.ix_(pieces, [self.classes.index(c) for c in model.classes])] += probabilities
         self.named[pieces] = familiarity(merged, model.classes) >= model.threshold
@@ -50,21 +54,31 @@ class Votes:
         chosen = self.methods[method][rows][:, [self.classes.index(name) for name in names]]
         return np.asarray(chosen / chosen.sum(axis=1, keepdims=True))
 
-    def scores(self, labels: Array, names: Sequence[str], rows: Bools, method: str = "barycenter") -> dict[str, float]:
+    def scores(
+        self, labels: Array, names: Sequence[str], rows: Bools, method: str = "barycenter"
+    ) -> dict[str, float]:
         rows = rows & self.judged & np.isin(labels, names)
-        return summarise(labels[rows], self.among(names, rows, method), tuple(names)) if rows.any() else {}
+        return (
+            summarise(labels[rows], self.among(names, rows, method), tuple(names))
+            if rows.any()
+            else {}
+        )
 
 
 def figures(votes: Votes, labels: Array) -> dict[str, Any]:
     composers, every = [name for name in votes.classes if name != UNKNOWN], votes.judged
     order = np.random.default_rng(0).permutation(len(labels))
-    capped = np.isin(np.arange(len(labels)), np.concatenate([order[labels[order] == c][:CAP] for c in composers]))
+    capped = np.isin(
+        np.arange(len(labels)), np.concatenate([order[labels[order] == c][:CAP] for c in composers])
+    )
     found: dict[str, Any] = {
         "all": {method: votes.scores(labels, composers, every, method) for method in votes.methods},
         f"at_most_{CAP}_each": votes.scores(labels, composers, capped),
     }
     if set(FIVE) < set(composers):
-        found["five"] = {method: votes.scores(labels, FIVE, every, method) for method in votes.methods}
+        found["five"] = {
+            method: votes.scores(labels, FIVE, every, method) for method in votes.methods
+        }
     known, other = every & np.isin(labels, composers), every & ~np.isin(labels, composers)
     if known.any() and other.any():
         even = balanced(np.unique(labels[known], return_inverse=True)[1], np.ones(known.sum()))

@@ -41,4 +41,10 @@ def vote(transcriptions: Sequence[Notes]) -> Notes:
     order = np.lexsort((notes.onset_s, notes.pitch))
     apart = (np.diff(notes.onset_s[order]) > 0.05) | (np.diff(notes.pitch[order]) != 0)
     runs = np.split(order, np.flatnonzero(apart) + 1)
-    return notes[np.sort(np.array([run[len(run) // 2] for run in runs if 2 * len(run) > len(transcriptions)], int))]
+    return notes[
+        np.sort(
+            np.array(
+                [run[len(run) // 2] for run in runs if 2 * len(run) > len(transcriptions)], int
+            )
+        )
+    ]

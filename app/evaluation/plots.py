@@ -11,7 +11,9 @@ from app.arrays import Array, Floats
 from app.vocabulary import Strategy
 
 
-def draw_roc(truth: Array, classes: Sequence[str], methods: Mapping[str, Floats], path: Path) -> None:
+def draw_roc(
+    truth: Array, classes: Sequence[str], methods: Mapping[str, Floats], path: Path
+) -> None:
     figure = Figure((3.2 * len(methods), 3.4), layout="constrained")
     panels = figure.subplots(1, len(methods), sharey=True, squeeze=False)[0]
     for axes, (method, probabilities) in zip(panels, methods.items(), strict=True):
@@ -31,6 +33,8 @@ def draw_learning_curves(figures: Mapping[str, Any], path: Path) -> None:
     for strategy in Strategy:
         (line,) = axes.plot(figures[strategy]["curve"], label=strategy.value)
         axes.axhline(figures[strategy]["all_labels"], color=line.get_color(), linestyle=":")
-    axes.set(xlabel="Round (0 is supervised; dotted is with all labels)", ylabel="Balanced accuracy")
+    axes.set(
+        xlabel="Round (0 is supervised; dotted is with all labels)", ylabel="Balanced accuracy"
+    )
     axes.legend()
     figure.savefig(path, dpi=80)

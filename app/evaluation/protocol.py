@@ -17,31 +17,43 @@ from app.vocabulary import Strategy
 LABELS, FOLDS, DRAWS = 15, 10, 5
 
 
-def run_protocol(data: Dataset, strategies: Mapping[Strategy, Sequence[Spec]], draws: int = DRAWS) -> dict[str, Any]:
+def run_protocol(
+    data: Dataset, strategies: Mapping[Strategy, Sequence[Spec]], draws: int = DRAWS
+) -> dict[str, Any]:
     """Balanced accuracy per round, pooled over folds by group and averaged over draws."""
     splits, classes = list(folds(data.labels, data.groups, FOLDS)), np.unique(data.labels)
     if len(classes) < 2 or any(len(set(data.labels[train])) < len(classes) for train, _ in splits):
-        raise InvalidRequestError("The protocol needs two or more labels, each with two or more groups.")
+        raise InvalidRequestError(
+            "The protocol needs two or more labels, each with two or more groups."
+        )
     figures: dict[str, Any] = {"files": len(data)}
     for strategy, specs in strategies.items():
-        specs = [replace(spec, views=tuple(v for v in spec.views if v in data.views)) for spec in specs]
+        specs = [
+            replace(spec, views=tuple(v for v in spec.views if v in data.views)) for spec in specs
+        ]
         guesses = np.empty((draws, DEFAULT_ROUNDS[strategy] + 1, len(data)), data.labels.dtype)
         fully = np.empty_like(data.labels)
         for fold, (train, test) in enumerate(splits):
-            fully[test] = next(cotrain(strategy, specs, data[train], data[train[:0]])).model.labels(data[test].views)
+            fully[test] = next(cotrain(strategy, specs, data[train], data[train[:0]])).model.labels(
+                data[test].views
+            )
             for draw in range(draws):
                 known = train[_drawn(data.labels[train], np.random.default_rng([fold, draw]))]
                 rest = data[np.setdiff1d(train, known)]
                 hidden = replace(rest, labels=np.full(len(rest), ""))
                 for step in cotrain(strategy, specs, data[known], hidden):
                     guesses[draw][step.number :, test] = step.model.labels(data[test].views)
-        curve = np.mean([[balanced_accuracy(data.labels, row) for row in rows] for rows in guesses], axis=0)
+        curve = np.mean(
+            [[balanced_accuracy(data.labels, row) for row in rows] for rows in guesses], axis=0
+        )
         ceiling = balanced_accuracy(data.labels, fully)
         figures[strategy] = {
             "few_labels": round(curve[0], 4),
             "cotrained": round(curve[-1], 4),
             "all_labels": round(ceiling, 4),
-            "gap_closed": round((curve[-1] - curve[0]) / (ceiling - curve[0]), 2) if ceiling > curve[0] else None,
+            "gap_closed": round((curve[-1] - curve[0]) / (ceiling - curve[0]), 2)
+            if ceiling > curve[0]
+            else None,
             "curve": curve.round(4).tolist(),
         }
     return figures

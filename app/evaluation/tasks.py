@@ -41,8 +41,13 @@ def altered_recordings(path: str, reencode: bool) -> dict[str, Features]:
             copies["middle"] = encode(preview, RATE_HZ)
         if reencode:
             mono = recording.read(RATE_HZ)
-            copies["mono"], copies["20 dB quieter"] = encode(mono, RATE_HZ), encode(mono / 10, RATE_HZ)
-            copies["mono MP3 at 64 kbit/s"] = encode(mono, RATE_HZ, container="mp3", codec="libmp3lame", bit_rate=64_000)
+            copies["mono"], copies["20 dB quieter"] = (
+                encode(mono, RATE_HZ),
+                encode(mono / 10, RATE_HZ),
+            )
+            copies["mono MP3 at 64 kbit/s"] = encode(
+                mono, RATE_HZ, container="mp3", codec="libmp3lame", bit_rate=64_000
+            )
     features: dict[str, Features] = {}
     for name, data in copies.items():
         with Recording(io.BytesIO(data)) as copy:
@@ -59,7 +64,10 @@ def fusion_scores(path: str, notes: str, engine: Engine) -> dict[str, dict[str, 
     rng = np.random.default_rng(zlib.crc32(Path(path).name.encode()))
     with Recording(Path(path)) as recording:
         samples = recording.read(RATE_HZ)
-    found = {name: _heard(degrade(samples, RATE_HZ, rng), engine) for name, degrade in DEGRADATIONS.items()}
+    found = {
+        name: _heard(degrade(samples, RATE_HZ, rng), engine)
+        for name, degrade in DEGRADATIONS.items()
+    }
     copies = list(found.values())
     return _scores(notes, found | {"majority vote": vote(copies), "fused": fuse(copies).notes})
 
@@ -72,6 +80,7 @@ def _heard(samples: Floats, engine: Engine) -> Notes:
 def _scores(notes: str, found: dict[str, Notes]) -> dict[str, dict[str, float]]:
     truth = read_note_csv(Path(notes).read_bytes()).notes
     return {
-        name: asdict(score_notes(truth, guess)) | ({"ptd": ptd(truth, guess)} if len(guess) and len(truth) else {})
+        name: asdict(score_notes(truth, guess))
+        | ({"ptd": ptd(truth, guess)} if len(guess) and len(truth) else {})
         for name, guess in found.items()
     }

@@ -29,11 +29,16 @@ class Findings:
     answers: dict[Task, tuple[str, dict[str, Any]]]  # With the id of the version that gave each.
 
 
-def examine(context: Context, digest: str, analyses: Sequence[Analysis], path: Path | None = None) -> Findings:
+def examine(
+    context: Context, digest: str, analyses: Sequence[Analysis], path: Path | None = None
+) -> Findings:
     """Extract whichever features are not stored yet, from `path` or the store, and score them."""
     services, extraction = context.services, Extraction()
     with services.database.read() as connection:
-        needed, content = missing(connection, digest, analyses), services.contents.find(connection, digest)
+        needed, content = (
+            missing(connection, digest, analyses),
+            services.contents.find(connection, digest),
+        )
     if needed:
         with scratch_file(services.scratch) as copy:
             if path is None:
@@ -53,12 +58,23 @@ def examine(context: Context, digest: str, analyses: Sequence[Analysis], path: P
             if digest not in stored:
                 raise ConflictError("The same audio was deleted meanwhile. Send it again.")
             found = stored[digest]
-        (answer,) = context.run("score", [[found.features[name] for name in version.extractors]], version.path)
-        answers[task] = version.id, answer | {"warnings": [*found.warnings, *answer.get("warnings", ())]}
+        (answer,) = context.run(
+            "score", [[found.features[name] for name in version.extractors]], version.path
+        )
+        answers[task] = (
+            version.id,
+            answer | {"warnings": [*found.warnings, *answer.get("warnings", ())]},
+        )
     return Findings(analyses, extraction, answers)
 
 
-def record(context: Context, connection: sa.Connection, track: Row, findings: Findings, job_id: str | None = None) -> None:
+def record(
+    context: Context,
+    connection: sa.Connection,
+    track: Row,
+    findings: Findings,
+    job_id: str | None = None,
+) -> None:
     services = context.services
     save_features(connection, track.content_hash, findings.extraction)
     for task, (version_id, answer) in findings.answers.items():
@@ -70,9 +86,15 @@ def record(context: Context, connection: sa.Connection, track: Row, findings: Fi
     errors |= findings.extraction.errors
     # Every audio file has a transcription, if only an empty one, so that alone is no success.
     judged = set(Analysis) - set(missing(connection, track.content_hash, list(Analysis)))
-    status = TrackStatus.FAILED if errors and not judged - {Analysis.TRANSCRIPTION} else TrackStatus.ANALYSED
+    status = (
+        TrackStatus.FAILED
+        if errors and not judged - {Analysis.TRANSCRIPTION}
+        else TrackStatus.ANALYSED
+    )
     later_job = job_id and track.job_id != job_id and track.status == TrackStatus.PENDING
-    tracks.update(connection, track, status=TrackStatus.PENDING if later_job else status, errors=errors)
+    tracks.update(
+        connection, track, status=TrackStatus.PENDING if later_job else status, errors=errors
+    )
     discard_if_done(services, connection, track.content_hash)
 
 
@@ -85,7 +107,9 @@ def analyse_track(context: Context, job_id: str, _: int) -> None:
         findings = examine(context, digest, analyses)
         with services.database.write() as connection:
             record(context, connection, tracks.get(connection, track_id), findings, job_id)
-            services.jobs.succeed(connection, job_id, {"track_id": track_id, "errors": findings.extraction.errors})
+            services.jobs.succeed(
+                connection, job_id, {"track_id": track_id, "errors": findings.extraction.errors}
+            )
 
 
 def transcribe_upload(context: Context, job_id: str, _: int) -> None:

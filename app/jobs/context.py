@@ -28,7 +28,9 @@ class Context:
     @classmethod
     def start(cls, services: Services) -> "Context":
         settings = services.settings
-        processes = Processes(settings.processes, settings.analysis_timeout_s, niceness=BACKGROUND_NICENESS)
+        processes = Processes(
+            settings.processes, settings.analysis_timeout_s, niceness=BACKGROUND_NICENESS
+        )
         return cls(services, processes, Processes(1, None, niceness=TRAINING_NICENESS, max_tasks=1))
 
     def run(self, task: str, *arguments: Any) -> Any:

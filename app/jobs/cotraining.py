@@ -21,7 +21,9 @@ def run_cotraining(context: Context, job_id: str, _: int) -> None:
 
     # Only work that was asked for first: a steady stream of uploads must not hold it up for ever.
     earlier = sa.exists().where(
-        jobs.c.status.in_(OPEN), jobs.c.kind.in_([JobKind.ANALYSIS, JobKind.IMPORT]), jobs.c.id < job_id
+        jobs.c.status.in_(OPEN),
+        jobs.c.kind.in_([JobKind.ANALYSIS, JobKind.IMPORT]),
+        jobs.c.id < job_id,
     )
     context.advance(job_id, stage="waiting for tracks to be analysed")
     while True:

@@ -16,7 +16,7 @@ from app.jobs.analysis import examine, record
 from app.jobs.context import Context
 from app.jobs.intake import uploaded
 from app.store.files import scratch_file
-from app.store.job_records import JobEndedError, JobKind
+from app.store.job_records import JobKind
 from app.store.outbox import Lane
 from app.store.tables import Row, import_items, jobs
 from app.vocabulary import Analysis
@@ -33,7 +33,9 @@ def run_import(context: Context, job_id: str, part: int) -> None:
         return
     batch = import_items.c.number.between((part - 1) * BATCH, part * BATCH - 1)
     with context.services.database.read() as connection:
-        items = connection.execute(sa.select(import_items).filter_by(job_id=job_id, status=PENDING).where(batch)).all()
+        items = connection.execute(
+            sa.select(import_items).filter_by(job_id=job_id, status=PENDING).where(batch)
+        ).all()
     for item in items:
         try:
             _take_in(context, job, item)
@@ -62,7 +64,13 @@ def _list(context: Context, job: Row) -> Row:
             {"job_id": job.id, "number": number, "status": PENDING}
             # repr escapes what a text column cannot hold; `fields` keeps the exact name.
             | {"source": entry["file"] if entry["file"].isprintable() else repr(entry["file"])}
-            | {"fields": {name: entry[name] for name in ("file", *TrackFields.model_fields) if name in entry}}
+            | {
+                "fields": {
+                    name: entry[name]
+                    for name in ("file", *TrackFields.model_fields)
+                    if name in entry
+                }
+            }
             for number, entry in enumerate(chunk, count)
         ]
         count += len(rows)
@@ -90,12 +98,20 @@ def _take_in(context: Context, job: Row, item: Row) -> None:
     services, source = context.services, item.fields["file"]
     if not source:
         raise InvalidRequestError("The row names no file.")
-    fields = TrackFields.checked(item.fields | {"external_id": item.fields.get("external_id") or source})
+    fields = TrackFields.checked(
+        item.fields | {"external_id": item.fields.get("external_id") or source}
+    )
     with scratch_file(services.scratch) as path:
         services.sources.fetch(source, path, services.settings.max_upload_bytes)
         content = Content.of(path, *context.run("probe", path, services.limits))
-        analyses = tracks.analyses_for(content.kind, list(map(Analysis, job.parameters["analyses"])), fields)
-        keeping = uploaded(services, content, path) if services.settings.keep_audio else nullcontext(content)
+        analyses = tracks.analyses_for(
+            content.kind, list(map(Analysis, job.parameters["analyses"])), fields
+        )
+        keeping = (
+            uploaded(services, content, path)
+            if services.settings.keep_audio
+            else nullcontext(content)
+        )
         with context.alone_with(content.hash):
             findings = examine(context, content.hash, analyses, path)
             errors = list(findings.extraction.errors.values())
@@ -105,7 +121,11 @@ def _take_in(context: Context, job: Row, item: Row) -> None:
                 services.contents.adopt(connection, stored)
                 track, _ = tracks.add(connection, stored, fields, job.key_id)
                 record(context, connection, track, findings)
-                outcome = {"status": FAILED, "error": errors[0]} if len(errors) == len(analyses) else {"status": IMPORTED}
+                outcome = (
+                    {"status": FAILED, "error": errors[0]}
+                    if len(errors) == len(analyses)
+                    else {"status": IMPORTED}
+                )
                 _settle(context, connection, item, track_id=track.id, **outcome)
 
 
@@ -121,9 +141,15 @@ def _settle(context: Context, connection: sa.Connection, item: Row, **outcome: A
         return
     job = context.services.jobs.advance(connection, item.job_id, done=jobs.c.done + 1)
     if job.done == job.total:
-        count = sa.select(sa.func.count()).select_from(import_items).filter_by(job_id=job.id, status=FAILED)
+        count = (
+            sa.select(sa.func.count())
+            .select_from(import_items)
+            .filter_by(job_id=job.id, status=FAILED)
+        )
         failed = connection.execute(count).scalar_one()
-        context.services.jobs.succeed(connection, job.id, {IMPORTED: job.total - failed, FAILED: failed})
+        context.services.jobs.succeed(
+            connection, job.id, {IMPORTED: job.total - failed, FAILED: failed}
+        )
 
 
 def retry_failed(connection: sa.Connection, job: Row) -> int:

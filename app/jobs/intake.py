@@ -43,7 +43,11 @@ def add_track(
         nonlocal is_new
         services.contents.adopt(connection, stored)
         track, is_new = tracks.add(connection, stored, fields, attempt.key_id)
-        if is_new or track.status == TrackStatus.FAILED or missing(connection, content.hash, analyses):
+        if (
+            is_new
+            or track.status == TrackStatus.FAILED
+            or missing(connection, content.hash, analyses)
+        ):
             request_analysis(services, connection, track, analyses, attempt.key_id)
         else:
             discard_if_done(services, connection, content.hash)
@@ -55,7 +59,11 @@ def add_track(
 
 
 def request_analysis(
-    services: Services, connection: sa.Connection, track: Row, analyses: Sequence[Analysis], key_id: str | None
+    services: Services,
+    connection: sa.Connection,
+    track: Row,
+    analyses: Sequence[Analysis],
+    key_id: str | None,
 ) -> str:
     content = services.contents.find(connection, track.content_hash)
     if content and not content.file and missing(connection, track.content_hash, analyses):

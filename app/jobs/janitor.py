@@ -33,7 +33,9 @@ class Janitor:
 
     def beat(self) -> datetime:
         """Returns the time by the database's clock, which every host shares."""
-        clock = now() if self._services.database.is_sqlite else sa.func.clock_timestamp(type_=Moment)
+        clock = (
+            now() if self._services.database.is_sqlite else sa.func.clock_timestamp(type_=Moment)
+        )
         with self._services.database.write() as connection:
             connection.execute(workers.delete().filter_by(id=self._id))
             beat = workers.insert().values(id=self._id, seen_at=clock).returning(workers.c.seen_at)
@@ -74,11 +76,17 @@ class Janitor:
 
     def _tidy(self) -> None:
         ended = DBOS.list_workflows(
-            status=["SUCCESS", "ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], limit=2000, load_input=False, load_output=False
+            status=["SUCCESS", "ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
+            limit=2000,
+            load_input=False,
+            load_output=False,
         )
         for workflow in ended:
             if workflow.status != "SUCCESS":
-                self.fail(workflow.workflow_id.partition("/")[0], GreenroomError("The job was interrupted too often."))
+                self.fail(
+                    workflow.workflow_id.partition("/")[0],
+                    GreenroomError("The job was interrupted too often."),
+                )
         if ended:
             DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
         old_jobs = sa.select(jobs.c.id).where(
@@ -88,8 +96,12 @@ class Janitor:
         )
         with self._services.database.write() as connection:
             connection.execute(jobs.delete().where(jobs.c.id.in_(old_jobs.limit(1000))))
-            connection.execute(idempotency.delete().where(idempotency.c.created_at < now() - KEEP_TOKENS))
-            connection.execute(deliveries.delete().where(deliveries.c.created_at < now() - KEEP_DELIVERIES))
+            connection.execute(
+                idempotency.delete().where(idempotency.c.created_at < now() - KEEP_TOKENS)
+            )
+            connection.execute(
+                deliveries.delete().where(deliveries.c.created_at < now() - KEEP_DELIVERIES)
+            )
         for path in self._services.scratch.iterdir():
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - KEEP_SCRATCH_S:

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from app.errors import UnavailableError
 from app.store.database import Database
 from app.store.job_records import OPEN, JobKind
-from app.store.tables import import_items, jobs, now
+from app.store.tables import jobs, now
 
 REQUEST_SECONDS = Histogram(
     "greenroom_request_seconds",
@@ -31,11 +31,17 @@ class QueueMetrics(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         is_open = jobs.c.status.in_(OPEN)
-        query = sa.select(jobs.c.kind, sa.func.count(), sa.func.min(jobs.c.created_at)).where(is_open)
-        items = sa.select(sa.func.sum(jobs.c.total - jobs.c.done)).where(is_open, jobs.c.kind == JobKind.IMPORT)
+        query = sa.select(jobs.c.kind, sa.func.count(), sa.func.min(jobs.c.created_at)).where(
+            is_open
+        )
+        items = sa.select(sa.func.sum(jobs.c.total - jobs.c.done)).where(
+            is_open, jobs.c.kind == JobKind.IMPORT
+        )
         try:
             with self._database.read() as connection:
-                rows = {kind: rest for kind, *rest in connection.execute(query.group_by(jobs.c.kind))}
+                rows = {
+                    kind: rest for kind, *rest in connection.execute(query.group_by(jobs.c.kind))
+                }
                 waiting = float(connection.scalar(items) or 0)
         except UnavailableError:
             return

@@ -20,7 +20,10 @@ BATCH = 500
 
 def rescore(context: Context, job_id: str, _: int) -> None:
     services = context.services
-    version, changed = services.registry.resolve(Task(context.advance(job_id).parameters["task"])), 0
+    version, changed = (
+        services.registry.resolve(Task(context.advance(job_id).parameters["task"])),
+        0,
+    )
     for rows, answers in _scored(context, job_id, version):
         with services.database.write() as connection:
             if services.registry.active(connection, version.task).id != version.id:
@@ -34,7 +37,10 @@ def rescore(context: Context, job_id: str, _: int) -> None:
 
 def preview(context: Context, job_id: str, _: int) -> None:
     services, parameters = context.services, context.advance(job_id).parameters
-    version, changed = services.registry.resolve(Task(parameters["task"]), parameters["model_version"]), 0
+    version, changed = (
+        services.registry.resolve(Task(parameters["task"]), parameters["model_version"]),
+        0,
+    )
     with services.database.write() as connection:
         connection.execute(label_changes.delete().filter_by(version_id=version.id))
     for rows, answers in _scored(context, job_id, version):
@@ -42,9 +48,15 @@ def preview(context: Context, job_id: str, _: int) -> None:
         with services.database.write() as connection:
             mine = (label_changes.c.version_id == version.id) & label_changes.c.track.in_(differing)
             connection.execute(label_changes.delete().where(mine))
-            existing = connection.scalars(sa.select(tracks.c.number).where(tracks.c.number.in_(differing)))
+            existing = connection.scalars(
+                sa.select(tracks.c.number).where(tracks.c.number.in_(differing))
+            )
             if values := [
-                {"version_id": version.id, "track": number, "confidence": answers[number]["confidence"]}
+                {
+                    "version_id": version.id,
+                    "track": number,
+                    "confidence": answers[number]["confidence"],
+                }
                 | {"label": predictions.label_of(answers[number])}
                 for number in existing
             ]:
@@ -58,7 +70,9 @@ def _differing(rows: Sequence[Row], answers: dict[int, dict[str, Any]]) -> list[
     return [row.track for row in rows if row.label != predictions.label_of(answers[row.track])]
 
 
-def _scored(context: Context, job_id: str, version: Version) -> Iterator[tuple[Sequence[Row], dict[int, dict[str, Any]]]]:
+def _scored(
+    context: Context, job_id: str, version: Version
+) -> Iterator[tuple[Sequence[Row], dict[int, dict[str, Any]]]]:
     """Batches of the predictions that another version made, with this version's answers."""
     stored, done = tables.predictions, 0
     query = (
@@ -72,13 +86,22 @@ def _scored(context: Context, job_id: str, version: Version) -> Iterator[tuple[S
     while cursor is not None:
         context.advance(job_id, done=done, total=total, stage="scoring")
         with context.services.database.read() as connection:
-            rows, cursor = page(connection, query, stored.c.track, Paging(cursor, BATCH), newest_first=False)
-            found = load_features(connection, {row.content_hash for row in rows}, version.extractors)
+            rows, cursor = page(
+                connection, query, stored.c.track, Paging(cursor, BATCH), newest_first=False
+            )
+            found = load_features(
+                connection, {row.content_hash for row in rows}, version.extractors
+            )
         done += len(rows)
         if rows := [row for row in rows if row.content_hash in found]:
             features = [found[row.content_hash] for row in rows]
-            answers = context.run("score", [list(f.features.values()) for f in features], version.path)
-            yield rows, {
-                row.track: answer | {"warnings": [*f.warnings, *answer.get("warnings", ())]}
-                for row, f, answer in zip(rows, features, answers, strict=True)
-            }
+            answers = context.run(
+                "score", [list(f.features.values()) for f in features], version.path
+            )
+            yield (
+                rows,
+                {
+                    row.track: answer | {"warnings": [*f.warnings, *answer.get("warnings", ())]}
+                    for row, f, answer in zip(rows, features, answers, strict=True)
+                },
+            )

@@ -51,15 +51,24 @@ def deliver(context: Context, delivery_id: str, attempt: int) -> None:
     }
     try:
         url = allowed_url(delivery.url, services.settings)
-        with httpx.stream("POST", url, content=body, headers=headers, timeout=TIMEOUT_S, follow_redirects=False) as response:
+        with httpx.stream(
+            "POST", url, content=body, headers=headers, timeout=TIMEOUT_S, follow_redirects=False
+        ) as response:
             status_code = response.status_code
     except (httpx.HTTPError, ForbiddenError) as failure:
         error = f"{type(failure).__name__}: {failure}"
     delivered = status_code is not None and httpx.codes.is_success(status_code)
     status = "delivered" if delivered else "pending" if attempt + 1 < ATTEMPTS else "failed"
-    attempts = [*delivery.attempts, {"at": moment.isoformat(), "status_code": status_code, "error": error}]
+    attempts = [
+        *delivery.attempts,
+        {"at": moment.isoformat(), "status_code": status_code, "error": error},
+    ]
     with services.database.write() as connection:
-        connection.execute(deliveries.update().filter_by(id=delivery_id).values(status=status, attempts=attempts))
+        connection.execute(
+            deliveries.update().filter_by(id=delivery_id).values(status=status, attempts=attempts)
+        )
         if status == "pending":
             delay_s = services.settings.webhook_retry_s * BACKOFF**attempt
-            services.outbox.enqueue(connection, Lane.WEBHOOKS, DELIVERY, delivery_id, attempt + 1, delay_s)
+            services.outbox.enqueue(
+                connection, Lane.WEBHOOKS, DELIVERY, delivery_id, attempt + 1, delay_s
+            )

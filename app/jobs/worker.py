@@ -48,7 +48,9 @@ class Worker:
                 "name": APPLICATION,
                 "application_version": APPLICATION_VERSION,
                 "executor_id": self.id,
-                "system_database_url": self._services.database.url.render_as_string(hide_password=False),
+                "system_database_url": self._services.database.url.render_as_string(
+                    hide_password=False
+                ),
                 "sys_db_pool_size": 8,
                 "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "WARNING",
@@ -63,7 +65,9 @@ class Worker:
         DBOS.launch()
         processes = self._services.settings.processes
         # Jobs also wait on the store and the database, so there are more of them than processes.
-        DBOS.register_queue(Lane.UPLOADS, worker_concurrency=3 * processes, polling_interval_sec=0.25)
+        DBOS.register_queue(
+            Lane.UPLOADS, worker_concurrency=3 * processes, polling_interval_sec=0.25
+        )
         DBOS.register_queue(Lane.BULK, worker_concurrency=processes + 2, polling_interval_sec=0.3)
         DBOS.register_queue(Lane.MODELS, global_concurrency=1, polling_interval_sec=0.5)
         DBOS.register_queue(Lane.WEBHOOKS, worker_concurrency=16, polling_interval_sec=0.5)
@@ -95,5 +99,7 @@ class Worker:
                 threading.Event().wait()  # Neither done nor failed: the process is about to exit.
             if not isinstance(error, GreenroomError):
                 log.exception("A job failed unexpectedly", extra={"job_id": subject})
-                error = GreenroomError("The job failed unexpectedly; the server's log has the cause.")
+                error = GreenroomError(
+                    "The job failed unexpectedly; the server's log has the cause."
+                )
             patiently(self._janitor.fail, subject, error)

@@ -59,7 +59,9 @@ def cotrain(
         weight = min(PSEUDO_WEIGHT, PSEUDO_TOTAL / max(len(rows), 1)) if consensus else 1.0
         pseudo = replace(unlabelled[rows], labels=classes[guess[rows]]).weighted(weight)
         data = Dataset.joined([labelled, pseudo])
-        members = [fit_member(spec, data, scaler) for spec, scaler in zip(specs, scalers, strict=True)]
+        members = [
+            fit_member(spec, data, scaler) for spec, scaler in zip(specs, scalers, strict=True)
+        ]
         model = plain_model("", members, data, Rule.PRODUCT if consensus else Rule.SUM)
         yield Round(number, model, rows, pseudo, confidence[rows], threshold)
         if number == rounds or not len(unlabelled) or (chosen.all() and not consensus):

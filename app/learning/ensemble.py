@@ -80,7 +80,9 @@ def fit_ensemble(
     members = [replace(m, calibration=fix) for m, fix in zip(members, calibrations, strict=True)]
     names, merged = tuple(classes.tolist()), merger(votes)
     metrics = {"out_of_fold": summarise(data.labels[held], merged, names)}
-    model = Model(task, names, tuple(members), merger, metrics=metrics, trained_on={"pool": len(data)})
+    model = Model(
+        task, names, tuple(members), merger, metrics=metrics, trained_on={"pool": len(data)}
+    )
     return model, data[held], merged
 
 
@@ -127,5 +129,7 @@ def fit_merger(rule: Rule, votes: Floats, targets: Ints, weights: Floats) -> Mer
         return float(-np.log(chosen + FLOOR).mean() + 0.002 * p[2:] @ p[2:])
 
     start = np.append([-1.5, 1], np.zeros(len(votes)))
-    merger = merger_at(minimize(loss, start, method="L-BFGS-B", options={"maxiter": 10, "eps": 1e-5}).x)
+    merger = merger_at(
+        minimize(loss, start, method="L-BFGS-B", options={"maxiter": 10, "eps": 1e-5}).x
+    )
     return replace(merger, calibration=calibrate(merger.logits(votes), targets, weights))

@@ -21,7 +21,9 @@ from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler
 
 FORMAT = 1
 HALF_PRECISION_FROM = 10_000  # Values in one array.
-TYPES = {kind.__name__: kind for kind in (*get_args(Head), Calibration, Member, Merger, Model, Scaler)}
+TYPES = {
+    kind.__name__: kind for kind in (*get_args(Head), Calibration, Member, Merger, Model, Scaler)
+}
 
 
 def dump_model(model: Model) -> bytes:
@@ -63,7 +65,9 @@ def load_model(data: bytes) -> Model:
 
 def describe_model(data: bytes) -> dict[str, Any]:
     document = json.loads(_unpack(data, "model")[0])
-    described = {key: document[key] for key in ("task", "classes", "extractors", "metrics", "trained_on")}
+    described = {
+        key: document[key] for key in ("task", "classes", "extractors", "metrics", "trained_on")
+    }
     return described | {"members": [member["name"] for member in document["members"]]}
 
 
@@ -74,7 +78,11 @@ def dump_pool(pool: Dataset) -> bytes:
         low, step = view.min(axis=0), np.ptp(view, axis=0) / 255 + 1e-12
         arrays[name] = ((view - low) / step).round().astype(np.uint8, order="C")
         arrays[f"{name}/scale"] = np.stack([low, step]).astype(np.float32)
-    document = {"views": list(pool.views), "labels": pool.labels.tolist(), "groups": pool.groups.tolist()}
+    document = {
+        "views": list(pool.views),
+        "labels": pool.labels.tolist(),
+        "groups": pool.groups.tolist(),
+    }
     return _pack(document, arrays, "pool")
 
 
@@ -90,7 +98,10 @@ def load_pool(data: bytes) -> Dataset:
 
 def _pack(document: Any, arrays: dict[str, Array], kind: str = "model") -> bytes:
     file = io.BytesIO()
-    parts = {f"{kind}-{FORMAT}.json": json.dumps(document).encode(), "arrays": safetensors.numpy.save(arrays)}
+    parts = {
+        f"{kind}-{FORMAT}.json": json.dumps(document).encode(),
+        "arrays": safetensors.numpy.save(arrays),
+    }
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in parts.items():
             # A bare ZipInfo has a fixed date, so equal models have equal bytes.
@@ -101,6 +112,8 @@ def _pack(document: Any, arrays: dict[str, Array], kind: str = "model") -> bytes
 def _unpack(data: bytes, kind: str) -> tuple[bytes, dict[str, Array]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            return archive.read(f"{kind}-{FORMAT}.json"), safetensors.numpy.load(archive.read("arrays"))
+            return archive.read(f"{kind}-{FORMAT}.json"), safetensors.numpy.load(
+                archive.read("arrays")
+            )
     except (zipfile.BadZipFile, KeyError) as error:
         raise DamagedFileError(f"The file is not a Greenroom {kind} of format {FORMAT}.") from error

@@ -39,7 +39,9 @@ def hold_out(labelled: Dataset, trained_on: Collection[str]) -> Bools:
     targets = np.unique(labelled.labels, return_inverse=True)[1]
     room = np.ceil(HELD_OUT_SHARE * np.bincount(targets)) - (np.bincount(targets) == 1)
     members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
-    for index in sorted(range(len(names)), key=lambda i: hashlib.sha256(names[i].encode()).digest()):
+    for index in sorted(
+        range(len(names)), key=lambda i: hashlib.sha256(names[i].encode()).digest()
+    ):
         counts = np.bincount(targets[members[index]], minlength=len(room))
         if names[index] in fresh and (counts <= room).all():
             held[members[index]], room = True, room - counts

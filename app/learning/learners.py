@@ -80,7 +80,9 @@ def kernel_svm(x: Floats, y: Ints, weights: Floats) -> Kernel:
     kernel = rbf(points, points).astype(float)
     duals, bias = np.zeros((len(rows), y.max() + 1)), np.zeros(y.max() + 1)
     for target in range(y.max() + 1):
-        svm = SVC(C=1.5, kernel="precomputed", tol=0.01).fit(kernel, y[rows] == target, weights[rows])
+        svm = SVC(C=1.5, kernel="precomputed", tol=0.01).fit(
+            kernel, y[rows] == target, weights[rows]
+        )
         duals[svm.support_, target], bias[target] = svm.dual_coef_[0], svm.intercept_[0]
     used = duals.any(axis=1)
     return Kernel(components, points[used], duals[used], bias)
@@ -104,7 +106,9 @@ def boosted_trees(x: Floats, y: Ints, weights: Floats) -> Boosted:
 
 def perceptron(x: Floats, y: Ints, weights: Floats) -> Perceptron:
     epochs = int(np.clip(60_000 / len(x), 12, 300))
-    network = MLPClassifier((128,), alpha=0.05, learning_rate_init=0.004, max_iter=epochs, random_state=0)
+    network = MLPClassifier(
+        (128,), alpha=0.05, learning_rate_init=0.004, max_iter=epochs, random_state=0
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         network.fit(x, y, balanced(y, weights))  # Stopping early is the regulariser.
     hidden, last = zip(network.coefs_, network.intercepts_, strict=True)

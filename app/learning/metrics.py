@@ -37,6 +37,8 @@ def summarise(truth: Array, probabilities: Floats, classes: tuple[str, ...]) -> 
     }
     known = [name for name in present if name in classes]
     if len(present) > 1 and known:
-        aucs = [roc_auc_score(truth == name, probabilities[:, classes.index(name)]) for name in known]
+        aucs = [
+            roc_auc_score(truth == name, probabilities[:, classes.index(name)]) for name in known
+        ]
         scores["auc"] = np.mean(aucs)
     return {name: round(np.asarray(value).item(), 4) for name, value in scores.items()}

@@ -12,8 +12,12 @@ from app.vocabulary import LIVE, STUDIO
 CERTAIN_FROM = 0.8
 # Real recordings surprise a model of simulated ones at least this often.
 SURPRISE = 0.005
-EXCERPT_STUDIO_CEILING = 0.78  # Without its ends, a live track from the desk sounds like a studio's.
-EXCERPT_WARNING = "The recording is short. If it is an excerpt, its missing ends might change the label."
+EXCERPT_STUDIO_CEILING = (
+    0.78  # Without its ends, a live track from the desk sounds like a studio's.
+)
+EXCERPT_WARNING = (
+    "The recording is short. If it is an excerpt, its missing ends might change the label."
+)
 
 
 def answers(model: Model, views: Views) -> list[dict[str, Any]]:
@@ -32,7 +36,9 @@ def answers(model: Model, views: Views) -> list[dict[str, Any]]:
             "disagreement": round(max(own) - min(own), 4),
             "warnings": [EXCERPT_WARNING] if short else [],
         }
-        for p, own, short in zip(live.tolist(), votes[:, :, column].T.round(4).tolist(), doubtful, strict=True)
+        for p, own, short in zip(
+            live.tolist(), votes[:, :, column].T.round(4).tolist(), doubtful, strict=True
+        )
     ]
 
 

@@ -73,14 +73,19 @@ def _windows(recording: Recording) -> list[Window]:
     if duration_s <= WHOLE_S:
         start_s, end_s = 0.0, duration_s
     else:
-        middle = recording.excerpt((duration_s - WINDOW_S) / 2, (duration_s + WINDOW_S) / 2, RATE_HZ)
+        middle = recording.excerpt(
+            (duration_s - WINDOW_S) / 2, (duration_s + WINDOW_S) / 2, RATE_HZ
+        )
         floor = max(QUIET_SHARE * np.abs(middle).max(initial=0), SILENCE / 3)
         opening, ending = (_edge(recording, floor, backwards=back) for back in (False, True))
         start_s, end_s = opening.start_s, ending.start_s + len(ending.samples) / RATE_HZ
         if end_s - start_s > WHOLE_S:
             middle_s, centred_s = (duration_s - WINDOW_S) / 2, (start_s + end_s - WINDOW_S) / 2
             if abs(centred_s - middle_s) > 1:
-                middle_s, middle = centred_s, recording.excerpt(centred_s, centred_s + WINDOW_S, RATE_HZ)
+                middle_s, middle = (
+                    centred_s,
+                    recording.excerpt(centred_s, centred_s + WINDOW_S, RATE_HZ),
+                )
             silent = np.abs(middle).max(initial=0) <= floor
             return [opening, opening if silent else Window(middle_s, middle), ending]
     whole = _audible(Window(start_s, recording.excerpt(start_s, end_s + 1, RATE_HZ)))
@@ -126,6 +131,8 @@ def _evidence(windows: list[Window], heard: list[Floats]) -> Floats:
             start_s = window.start_s + part[0] * FRAME_S
             stop_s = min(window.start_s + (part[-1] + 1) * FRAME_S, end_s)
             if stop_s > covered_s + 0.5:
-                rows.append((max(start_s, covered_s), stop_s, *expit(outputs[:2, part]).mean(axis=1)))
+                rows.append(
+                    (max(start_s, covered_s), stop_s, *expit(outputs[:2, part]).mean(axis=1))
+                )
                 covered_s = stop_s
     return np.array(rows, np.float32)

@@ -179,7 +179,9 @@ class Recording:
                 continue
             for frame in frames:
                 if not RATE_RANGE_HZ[0] <= frame.sample_rate <= RATE_RANGE_HZ[1]:
-                    raise DamagedFileError(f"A sample rate of {frame.sample_rate} Hz is not usable.")
+                    raise DamagedFileError(
+                        f"A sample rate of {frame.sample_rate} Hz is not usable."
+                    )
                 yield frame
 
     def _check_length(self, duration_s: float) -> None:

@@ -38,13 +38,18 @@ def read_table(
 
     try:
         for separator in SEPARATORS:
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+            reader = csv.reader(
+                io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+            )
             for header in map(names, islice(reader, HEADER_WITHIN_ROWS)):
                 if set(required) <= set(header):
                     if twice := [name for name in header if name and header.count(name) > 1]:
                         raise InvalidRequestError(f"The table has two columns named {twice[0]}.")
                     for cells in reader:
-                        if any(map(str.strip, cells)) and names(cells[:1]) + cells[1:2] != header[:2]:
+                        if (
+                            any(map(str.strip, cells))
+                            and names(cells[:1]) + cells[1:2] != header[:2]
+                        ):
                             yield _row(reader.line_num, header, cells)
                     return
     except csv.Error as error:

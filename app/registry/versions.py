@@ -64,7 +64,12 @@ class Registry:
         return bytes(connection.execute(query).scalar_one())
 
     def save(
-        self, connection: sa.Connection, model: bytes, pool: bytes, about: dict[str, Any], **columns: Any
+        self,
+        connection: sa.Connection,
+        model: bytes,
+        pool: bytes,
+        about: dict[str, Any],
+        **columns: Any,
     ) -> None:
         description = describe_model(model) | about
         connection.execute(
@@ -84,7 +89,9 @@ class Registry:
         task = self.get(connection, version_id).task
         removal = active_models.delete().where(active_models.c.task == task)
         previous = connection.scalar(removal.returning(active_models.c.version_id))
-        connection.execute(active_models.insert().values(task=task, version_id=version_id, chosen=chosen))
+        connection.execute(
+            active_models.insert().values(task=task, version_id=version_id, chosen=chosen)
+        )
         if previous and previous != version_id:
             audit.record(connection, key_id, "model.activated", version_id, previous=previous)
             data = {"id": version_id, "task": task, "previous_id": previous}
@@ -96,11 +103,17 @@ class Registry:
         """Add this release's models. They never displace a version that someone chose."""
         for shipped in SHIPPED:
             with self._database.write() as connection:
-                if connection.scalar(sa.select(sa.exists().where(model_versions.c.id == shipped.id))):
+                if connection.scalar(
+                    sa.select(sa.exists().where(model_versions.c.id == shipped.id))
+                ):
                     continue
                 files = shipped.path.read_bytes(), shipped.pool_path.read_bytes()
-                self.save(connection, *files, {"note": shipped.note}, id=shipped.id, origin="shipped")
-                chosen = sa.select(active_models.c.chosen).where(active_models.c.task == shipped.task)
+                self.save(
+                    connection, *files, {"note": shipped.note}, id=shipped.id, origin="shipped"
+                )
+                chosen = sa.select(active_models.c.chosen).where(
+                    active_models.c.task == shipped.task
+                )
                 if shipped.default and not connection.scalar(chosen):
                     self.activate(connection, shipped.id, None, chosen=False)
 

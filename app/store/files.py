@@ -37,7 +37,9 @@ class Files:
     def put(self, name: str, source: Path) -> None:
         with _explained():
             self._store.put(name, source)
-            if self._folder:  # obstore leaves the bytes in the page cache, where a power cut loses them.
+            if (
+                self._folder
+            ):  # obstore leaves the bytes in the page cache, where a power cut loses them.
                 for path in (self._folder / name, (self._folder / name).parent):
                     descriptor = os.open(path, os.O_RDONLY)
                     os.fsync(descriptor)

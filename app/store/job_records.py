@@ -38,7 +38,11 @@ class JobRecords:
         self._outbox = outbox
 
     def create(
-        self, connection: sa.Connection, kind: JobKind, parameters: dict[str, Any], key_id: str | None
+        self,
+        connection: sa.Connection,
+        kind: JobKind,
+        parameters: dict[str, Any],
+        key_id: str | None,
     ) -> str:
         job_id = new_id("job")
         connection.execute(
@@ -80,8 +84,12 @@ class JobRecords:
         connection.execute(jobs.update().where(jobs.c.id == job.id).values(reset))
         self._outbox.enqueue(connection, JobKind(job.kind).lane, job.kind, job.id)
 
-    def _end(self, connection: sa.Connection, job_id: str, status: JobStatus, **values: Any) -> None:
-        job = self.advance(connection, job_id, status=status, stage=None, finished_at=now(), **values)
+    def _end(
+        self, connection: sa.Connection, job_id: str, status: JobStatus, **values: Any
+    ) -> None:
+        job = self.advance(
+            connection, job_id, status=status, stage=None, finished_at=now(), **values
+        )
         data = {"id": job_id, "kind": job.kind, "status": status}
         if track_id := job.parameters.get("track_id"):
             data["track_id"] = track_id

@@ -46,9 +46,13 @@ def _moved(support: Notes, inputs: Sequence[Notes], weights: Floats, min_mass: f
         votes.append(weight * np.isfinite(lengths_s[row]))
     kept = (backing > 0) & (mass >= min_mass * say)
     # Transcribers disagree wildly on where notes end, so lengths take the median.
-    length_s = np.quantile(
-        lengths_s[:, kept], 0.5, axis=0, weights=np.array(votes)[:, kept], method="inverted_cdf"
-    ) if kept.any() else 0
+    length_s = (
+        np.quantile(
+            lengths_s[:, kept], 0.5, axis=0, weights=np.array(votes)[:, kept], method="inverted_cdf"
+        )
+        if kept.any()
+        else 0
+    )
     onset_s, velocity = onset_s[kept] / backing[kept], velocity[kept] / backing[kept]
     share = (backing[kept] / say[kept]).clip(max=1)
     return Notes.of(onset_s, onset_s + length_s, support.pitch[kept], velocity.round(), share)

@@ -18,7 +18,9 @@ from models.live_studio.simulate import STEPS_PER_DB
 def build(held_out_shard: Path, out: Path) -> None:
     shard, network = dict(np.load(held_out_shard)), shipped_network("live_studio/network.onnx")
     rows = [
-        views_of(hear(list(levels.astype(np.float32) / STEPS_PER_DB), network), excerpt=bool(excerpt))
+        views_of(
+            hear(list(levels.astype(np.float32) / STEPS_PER_DB), network), excerpt=bool(excerpt)
+        )
         for levels, excerpt in zip(shard["levels"], shard["excerpt"], strict=True)
     ]
     views = stacked(rows) | {name: shard[name].astype(np.float32) for name in ("mfcc", "beat")}

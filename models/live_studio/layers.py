@@ -103,7 +103,9 @@ class Layers:
     def joining_in(self) -> Floats:
         rng = self.rng
         if rng.random() < 0.5:
-            return self.in_hall(self.clapping(60, rng.uniform(0.4, 1), rng.uniform(0.02, 0.04)), 0, 10)
+            return self.in_hall(
+                self.clapping(60, rng.uniform(0.4, 1), rng.uniform(0.02, 0.04)), 0, 10
+            )
         crowd = self.unison(self.in_turn(self.library.phrases, 0.5), 8, 0.07)
         return self.in_hall(crowd + 0.4 * self.scattered(self.library.whoops, 25), 4, 14)
 
@@ -131,9 +133,13 @@ class Layers:
             lambda: self.scattered(library.effects, 6),
             lambda: self.clapping(int(rng.integers(1, 7)), rng.uniform(0.25, 1.1), 0.006),
             lambda: coloured_noise(LENGTH, rng) * np.exp(1.2 * wander(LENGTH, 5, rng)),
-            lambda: (rng.standard_normal(LENGTH) ** 7 * (rng.random(LENGTH) < 0.01)).astype(np.float32),
+            lambda: (rng.standard_normal(LENGTH) ** 7 * (rng.random(LENGTH) < 0.01)).astype(
+                np.float32
+            ),
         )
-        return self.with_effects(makers[rng.choice(7, p=(0.18, 0.17, 0.25, 0.1, 0.1, 0.15, 0.05))]())
+        return self.with_effects(
+            makers[rng.choice(7, p=(0.18, 0.17, 0.25, 0.1, 0.1, 0.15, 0.05))]()
+        )
 
     def in_hall(self, sound: Floats, driest_db: float, wettest_db: float) -> Floats:
         wet_db = self.rng.uniform(driest_db, wettest_db)

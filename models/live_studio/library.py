@@ -16,7 +16,17 @@ from models.transcription.clips import Studio
 
 PART_S = 20
 HELD_OUT_ARTISTS = ("supertuxkart-data", "hyperrogue-music", "xmoto-data")
-NOT_EFFECTS = ("cheer", "crowd", "clap", "talk", "store", "children", "restaurant", "party", "laugh")
+NOT_EFFECTS = (
+    "cheer",
+    "crowd",
+    "clap",
+    "talk",
+    "store",
+    "children",
+    "restaurant",
+    "party",
+    "laugh",
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,11 @@ class Library:
         self.cheers = share([p for p in crowds if not any(word in p.name for word in murmur)])
         self.weather = share(sounds.ambience_files(ambience, "other-noise"))
         self.effects = share(
-            [p for p in sources.glob("effects/*") if not any(w in p.name.lower() for w in NOT_EFFECTS)]
+            [
+                p
+                for p in sources.glob("effects/*")
+                if not any(w in p.name.lower() for w in NOT_EFFECTS)
+            ]
         )
         self.claps = [_trimmed(path)[:2400] for path in sorted(sources.glob("claps/*"))]
         self.rooms = sounds.load_rooms(ambience)

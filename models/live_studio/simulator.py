@@ -62,7 +62,9 @@ class Track:
 
     def _middle(self) -> Scene:
         rng, layers = self.rng, self.layers
-        music = self._performance(sounds.looped(pick(self.song.middles, rng), 2 * LENGTH, rng), 0.85)
+        music = self._performance(
+            sounds.looped(pick(self.song.middles, rng), 2 * LENGTH, rng), 0.85
+        )
         crowd = np.zeros(LENGTH, np.float32)
         if self.live and rng.random() < 0.3:
             swell = np.exp(-(((TIME_S - rng.uniform(0, SCENE_S)) / rng.uniform(1, 8)) ** 2))
@@ -86,7 +88,9 @@ class Track:
         music = self._performance(np.resize(part, 2 * LENGTH), 0.3, way)[way]
         music = np.pad(music, (int(lead_s * RATE_HZ), 0))[:LENGTH]
         fading = rng.random() < (0.35 if ending else 0.1) and not self.live
-        music *= ramp(lead_s, rng.uniform(2, 12) if fading else log_uniform(0.02, 0.6 + ending, rng))
+        music *= ramp(
+            lead_s, rng.uniform(2, 12) if fading else log_uniform(0.02, 0.6 + ending, rng)
+        )
 
         crowd, speech = np.zeros((2, LENGTH), np.float32)
         overlap_s = rng.exponential(1.5 if ending else 2.5) - 0.7
@@ -133,7 +137,9 @@ class Track:
                 samples = effect(samples, RATE_HZ, equipment)
         samples = (samples * fader).astype(np.float32)
         if equipment.random() < 0.3:
-            samples = sounds.at_level(sounds.through_codec(samples, equipment), 20 * np.log10(rms(samples)))
+            samples = sounds.at_level(
+                sounds.through_codec(samples, equipment), 20 * np.log10(rms(samples))
+            )
         heard = _share(crowd, mix, fader, -15), _share(speech, mix, fader, -8)
         return Scene(samples, np.stack([heard[0], np.full_like(heard[0], self.live), heard[1]]))
 

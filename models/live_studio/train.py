@@ -36,7 +36,8 @@ def train(shards: Path, out: Path, steps: int = 16_000) -> None:
     torch.manual_seed(0)
     loaded = [np.load(path) for path in sorted(shards.glob("*.npz"))]
     levels, targets, teacher = (
-        np.concatenate([shard[name] for shard in loaded]) for name in ("levels", "targets", "teacher")
+        np.concatenate([shard[name] for shard in loaded])
+        for name in ("levels", "targets", "teacher")
     )
     taught = np.concatenate([np.arange(len(shard["live"])) % 3 for shard in loaded])
     rows = teacher.reshape(-1, teacher.shape[-1]).astype(np.float32)
@@ -54,13 +55,16 @@ def train(shards: Path, out: Path, steps: int = 16_000) -> None:
         with torch.autocast("cpu", torch.bfloat16):
             outputs = network(batch).float()
         wanted = torch.from_numpy(targets[tracks, scenes, :, span]).float()
-        errors = functional.binary_cross_entropy_with_logits(outputs[:, :3], wanted, reduction="none")
+        errors = functional.binary_cross_entropy_with_logits(
+            outputs[:, :3], wanted, reduction="none"
+        )
         imitation = functional.avg_pool1d(outputs[:, 3:], FRAMES_PER_TARGET)
         imitation = imitation - torch.from_numpy(teacher[tracks, :, first : first + TARGETS])
         has_teacher = torch.from_numpy(scenes == taught[tracks]).float()
-        return errors.mean(dim=(0, 2)) @ torch.tensor([3.0, 0.7, 0.7]) + 3 * (
-            imitation.square().mean(dim=(1, 2)) * has_teacher
-        ).mean()
+        return (
+            errors.mean(dim=(0, 2)) @ torch.tensor([3.0, 0.7, 0.7])
+            + 3 * (imitation.square().mean(dim=(1, 2)) * has_teacher).mean()
+        )
 
     fit(network, loss_at, steps, shards / "checkpoint.pt", rate=0.015)
     export(network, torch.zeros(1, BANDS, 1000), 2, out)

@@ -37,7 +37,9 @@ class Speaker:
         loud = np.argsort(self.envelope.sum(axis=1) * self.voiced)[-40:]
         count = int(rng.uniform(0.4, 2.2) * FRAMES_PER_S)
         along = np.linspace(0, 1, count)
-        arc = -rng.uniform(2, 9) * np.exp(-along * 9) - rng.uniform(1, 10) * along ** rng.uniform(2, 6)
+        arc = -rng.uniform(2, 9) * np.exp(-along * 9) - rng.uniform(1, 10) * along ** rng.uniform(
+            2, 6
+        )
         frames = np.full(count, pick(loud.tolist(), rng))
         sound = self._voice(frames, rng.uniform(58, 86) + arc, rng)
         return sound * np.sin(np.linspace(0, np.pi, len(sound), dtype=np.float32)).clip(0) ** 0.6
@@ -47,5 +49,7 @@ class Speaker:
         size = self.envelope.shape[1]
         throat = (np.arange(size) * rng.uniform(0.8, 1.1)).astype(int).clip(max=size - 1)
         envelope = np.ascontiguousarray(self.envelope[frames][:, throat])
-        sound = pyworld.synthesize(pitch_hz * self.voiced[frames], envelope, self.breath[frames], RATE_HZ)
+        sound = pyworld.synthesize(
+            pitch_hz * self.voiced[frames], envelope, self.breath[frames], RATE_HZ
+        )
         return at_level(sound.astype(np.float32), 0)

@@ -68,7 +68,9 @@ class Network(nn.Module):
         planes = torch.cat([levels - 0.7, rise, height], dim=1).transpose(2, 3)
         # With time last, gathering copies whole rows, which is ten times faster.
         rows = functional.pad(planes, (0, 0, MARGIN_BINS, MARGIN_BINS)).flatten(1, 2)
-        x = rows.index_select(1, self.stack).reshape(levels.shape[0], self.stem.in_channels, KEYS, -1)
+        x = rows.index_select(1, self.stack).reshape(
+            levels.shape[0], self.stem.in_channels, KEYS, -1
+        )
         x = self.narrow(torch.relu(self.stem(x.contiguous(memory_format=torch.channels_last))))
         logits: Tensor = self.head(torch.relu(self.blocks(x)))
         return logits.transpose(2, 3)

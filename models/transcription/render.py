@@ -11,7 +11,9 @@ from models.transcription.clips import Studio
 TOP, STEPS_PER_DB = 240, 2  # Stored as bytes, with a clip's loudest bin at TOP.
 
 
-def render(instruments: Path, ambience: Path, scores: Path, out: Path, seed: int, clips: int) -> None:
+def render(
+    instruments: Path, ambience: Path, scores: Path, out: Path, seed: int, clips: int
+) -> None:
     studio, levels, notes = Studio(instruments, ambience, scores), [], []
     for clip in range(clips):
         samples, played = studio.clip(np.random.default_rng([seed, clip]))

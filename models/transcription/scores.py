@@ -63,7 +63,9 @@ def performed(notes: Notes, low: int, high: int, rng: np.random.Generator) -> No
     velocity = (touch + rng.normal(0, rng.uniform(5, 14), count)).clip(15, 124)
     notes = Notes.of(onset_s, onset_s + length_s.clip(0.04, 6), notes.pitch, velocity)
     cut = notes.ended_by_restrikes()
-    return notes[(cut.duration_s == notes.duration_s) | (cut.duration_s > 0.06)].ended_by_restrikes()
+    return notes[
+        (cut.duration_s == notes.duration_s) | (cut.duration_s > 0.06)
+    ].ended_by_restrikes()
 
 
 def pedalled(notes: Notes, rng: np.random.Generator) -> Notes:

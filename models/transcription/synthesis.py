@@ -80,7 +80,9 @@ def _body(partial_hz: Floats, note: np.ndarray, rng: np.random.Generator) -> Flo
     octave = np.log2(partial_hz / 30)
     resonances = np.interp(octave, np.linspace(0, 9, 70), rng.normal(0, rng.uniform(2, 7), 70))
     peak = np.log2(log_uniform(250, 1500, rng) / 30)
-    slopes = -rng.uniform(5, 16) * (octave - peak).clip(0) - rng.uniform(0, 9) * (peak - octave).clip(0)
+    slopes = -rng.uniform(5, 16) * (octave - peak).clip(0) - rng.uniform(0, 9) * (
+        peak - octave
+    ).clip(0)
     hollow = rng.uniform(10, 28) * (rng.random() < 0.25) * (HARMONICS % 2 == 0) * (HARMONICS < 6)
     per_note = rng.normal(0, 2.5, (len(HARMONICS), note.max() + 1))[:, note]
     return np.asarray(resonances + slopes - hollow + gaussian_filter1d(per_note, 3))

@@ -34,7 +34,9 @@ def example(stored: Array, notes: Floats, rng: np.random.Generator) -> tuple[Flo
     start, semitones = rng.integers(stored.shape[1] - FRAMES), int(rng.integers(-2, 3))
     bins = (np.arange(BINS) - BINS_PER_SEMITONE * semitones).clip(0, BINS - 1)
     levels_db = (stored[:, start : start + FRAMES, bins].astype(np.float32) - TOP) / STEPS_PER_DB
-    response_db = rng.uniform(0, 6) * wander(BINS, 9, rng) + rng.uniform(0, 3) * wander(BINS, 90, rng)
+    response_db = rng.uniform(0, 6) * wander(BINS, 9, rng) + rng.uniform(0, 3) * wander(
+        BINS, 90, rng
+    )
     response_db += np.linspace(-1, 1, BINS) * rng.normal(-2, 7)
     levels_db += response_db - response_db[60:180].mean()
     headroom_db = rng.exponential(5)

@@ -25,7 +25,9 @@ from app.media.notes import Score
 from app.store.job_records import JobKind
 from app.vocabulary import Engine, NoteFormat, Scope, Task
 
-JUDGING = needs(Scope.ANALYZE, *UPLOAD, errors.TooShortError, errors.SilentError, errors.NotFoundError)
+JUDGING = needs(
+    Scope.ANALYZE, *UPLOAD, errors.TooShortError, errors.SilentError, errors.NotFoundError
+)
 KEEP_QUEUED_UPLOAD = timedelta(days=7)
 router = guarded_router("Analyse")
 
@@ -40,20 +42,28 @@ Weights = Annotated[list[Annotated[float, Field(ge=0, le=1e9)]], BeforeValidator
 
 
 class FusionForm(Body):
-    file: list[Upload] = Field(min_length=2, max_length=16, description="Recordings, MIDI or note CSV.")
+    file: list[Upload] = Field(
+        min_length=2, max_length=16, description="Recordings, MIDI or note CSV."
+    )
     weights: Weights = Field([], description="One for each file, in order. Equal if left out.")
 
 
-async def _predict(state: State, task: Task, upload: UploadFile, pinned: str | None, candidates: list[str]) -> Any:
+async def _predict(
+    state: State, task: Task, upload: UploadFile, pinned: str | None, candidates: list[str]
+) -> Any:
     services = state.services
     version = await run_in_threadpool(services.registry.resolve, task, pinned)
     async with on_disk(services, upload) as path:
-        answer = await state.processes.call("predict", path, services.limits, version.path, candidates)
+        answer = await state.processes.call(
+            "predict", path, services.limits, version.path, candidates
+        )
     count_prediction(task, label_of(answer), version.id)
     return answer | {"model_version": version.id}
 
 
-@router.post("/live-studio", response_model=answers.LiveStudioAnswer, dependencies=ONE_FILE, **JUDGING)
+@router.post(
+    "/live-studio", response_model=answers.LiveStudioAnswer, dependencies=ONE_FILE, **JUDGING
+)
 async def label_live_or_studio(state: AppState, form: OneFile, model_version: Pinned = None) -> Any:
     """Say whether a recording was performed before an audience, and where it sounds so."""
     return await _predict(state, Task.LIVE_STUDIO, form.file, model_version, [])
@@ -63,7 +73,9 @@ async def label_live_or_studio(state: AppState, form: OneFile, model_version: Pi
 async def name_composer(
     state: AppState,
     form: OneFile,
-    candidates: Annotated[list[str], Query(default_factory=list, description="Choose only among these surnames.")],
+    candidates: Annotated[
+        list[str], Query(default_factory=list, description="Choose only among these surnames.")
+    ],
     model_version: Pinned = None,
 ) -> Any:
     """Name the composer of a MIDI file, or of a recording by way of its transcription."""
@@ -74,7 +86,9 @@ TRANSCRIBING = answers.with_note_formats(needs(Scope.ANALYZE, *UPLOAD, errors.Co
 TRANSCRIBING["responses"][202] = {"model": Job, "description": "With `Prefer: respond-async`."}
 
 
-@router.post("/transcriptions", response_model=answers.Transcription, dependencies=ONE_FILE, **TRANSCRIBING)
+@router.post(
+    "/transcriptions", response_model=answers.Transcription, dependencies=ONE_FILE, **TRANSCRIBING
+)
 async def transcribe(
     state: AppState,
     caller: Who,
@@ -92,22 +106,32 @@ async def transcribe(
     services = state.services
     async with on_disk(services, form.file) as path:
         if not re.search(r"\brespond-async\b", prefer, re.IGNORECASE):
-            rendered = await state.processes.call("transcription", path, services.limits, engine, note_format)
+            rendered = await state.processes.call(
+                "transcription", path, services.limits, engine, note_format
+            )
             return answers.notes_response(rendered, note_format)
         kind, duration_s = await state.processes.call("probe", path, services.limits)
         if kind != "audio":
             raise errors.UnsupportedMediaError("The file is MIDI, not audio.")
         content = await run_in_threadpool(Content.of, path, kind, duration_s)
-        file = await run_in_threadpool(services.contents.put, path, "jobs/upload", KEEP_QUEUED_UPLOAD)
+        file = await run_in_threadpool(
+            services.contents.put, path, "jobs/upload", KEEP_QUEUED_UPLOAD
+        )
     parameters = {"engine": engine, "format": note_format, "sha256": content.hash}
     owned = False
     try:
-        job = await run_in_threadpool(start_job, services, caller, attempt, response, JobKind.TRANSCRIPTION, parameters, file)
+        job = await run_in_threadpool(
+            start_job, services, caller, attempt, response, JobKind.TRANSCRIPTION, parameters, file
+        )
         owned = await run_in_threadpool(_owns, state, job.id, file)
     finally:
         if not owned:
             await run_in_threadpool(services.contents.abandon, replace(content, file=file))
-    return JSONResponse(job.model_dump(mode="json"), 202, {**response.headers, "Preference-Applied": "respond-async"})
+    return JSONResponse(
+        job.model_dump(mode="json"),
+        202,
+        {**response.headers, "Preference-Applied": "respond-async"},
+    )
 
 
 def _owns(state: State, job_id: str, file: str) -> bool:
@@ -134,14 +158,18 @@ async def fuse(
     """
     weights = form.weights or weights or [1.0] * len(form.file)
     if len(weights) != len(form.file) or not any(weights):
-        raise errors.InvalidRequestError(f"Give {len(form.file)} weights, one for each file and not all 0.")
+        raise errors.InvalidRequestError(
+            f"Give {len(form.file)} weights, one for each file and not all 0."
+        )
     names = [(upload.filename or "")[:100] for upload in form.file]
     turns = asyncio.Semaphore(state.processes.count)
 
     async def read(index: int) -> Score:
         async with turns, on_disk(state.services, form.file[index]) as path:
             try:
-                score: Score = await state.processes.call("fusion_input", path, state.services.limits, engine)
+                score: Score = await state.processes.call(
+                    "fusion_input", path, state.services.limits, engine
+                )
             except errors.GreenroomError as error:
                 raise type(error)(f"Input {index + 1} ({names[index]}): {error}") from error
         return score

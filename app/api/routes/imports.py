@@ -24,9 +24,13 @@ ItemStatus = Literal["pending", "imported", "failed"]
 
 
 class ImportRequest(Body):
-    manifest: Text | None = Field(None, description="A CSV or JSON Lines file with `file` and any track fields.")
+    manifest: Text | None = Field(
+        None, description="A CSV or JSON Lines file with `file` and any track fields."
+    )
     prefix: Text | None = Field(None, description="A folder, whose music files are all taken.")
-    analyses: list[Analysis] = Field([Analysis.LIVE_STUDIO], min_length=1, description="MIDI always gets `composer`.")
+    analyses: list[Analysis] = Field(
+        [Analysis.LIVE_STUDIO], min_length=1, description="MIDI always gets `composer`."
+    )
 
     model_config = {"json_schema_extra": {"examples": [{"prefix": "s3://music/new-releases"}]}}
 
@@ -46,28 +50,44 @@ class ImportItem(Record):
 
 
 @router.post("/imports", status_code=202, **needs(Scope.WRITE, *WORK, ConflictError))
-def start_import(services: Stored, caller: Who, attempt: Creating, response: Response, body: ImportRequest) -> Job:
+def start_import(
+    services: Stored, caller: Who, attempt: Creating, response: Response, body: ImportRequest
+) -> Job:
     """Import from a folder or bucket that the operator allowed in `GREENROOM_IMPORT_ROOTS`."""
     services.sources.allowed(body.manifest or body.prefix or "")
     return start_job(services, caller, attempt, response, JobKind.IMPORT, body.model_dump())
 
 
-@router.get("/imports/{job_id}/items", response_model=Page[ImportItem], **needs(Scope.WRITE, NotFoundError))
-def list_import_items(services: Stored, caller: Who, job_id: str, paging: Paged, status: ItemStatus | None = None) -> Any:
+@router.get(
+    "/imports/{job_id}/items", response_model=Page[ImportItem], **needs(Scope.WRITE, NotFoundError)
+)
+def list_import_items(
+    services: Stored, caller: Who, job_id: str, paging: Paged, status: ItemStatus | None = None
+) -> Any:
     """Each file of an import, with its track or its error."""
-    query = sa.select(import_items).filter_by(job_id=job_id, **({"status": status} if status else {}))
+    query = sa.select(import_items).filter_by(
+        job_id=job_id, **({"status": status} if status else {})
+    )
     with services.database.read() as connection:
         own_job(services, connection, caller, job_id)
         rows, cursor = page(connection, query, import_items.c.number, paging, newest_first=False)
     return {"items": rows, "next_cursor": cursor}
 
 
-@router.post("/imports/{job_id}/resume", status_code=202, **needs(Scope.WRITE, NotFoundError, ConflictError))
+@router.post(
+    "/imports/{job_id}/resume", status_code=202, **needs(Scope.WRITE, NotFoundError, ConflictError)
+)
 def resume_import(services: Stored, caller: Who, job_id: str) -> Job:
     """Go on with an import that has ended, trying its failed files again."""
     with services.database.write() as connection:
         job = own_job(services, connection, caller, job_id)
-        if job.kind != JobKind.IMPORT or job.status in OPEN or not imports.retry_failed(connection, job):
-            raise ConflictError("Only an import that ended with files left or failed can be resumed.")
+        if (
+            job.kind != JobKind.IMPORT
+            or job.status in OPEN
+            or not imports.retry_failed(connection, job)
+        ):
+            raise ConflictError(
+                "Only an import that ended with files left or failed can be resumed."
+            )
         services.jobs.reopen(connection, job)
         return Job.of(services.jobs.get(connection, job_id))

@@ -30,10 +30,20 @@ def own_job(services: Services, connection: sa.Connection, caller: Caller, job_i
 
 
 @router.get("/jobs", response_model=Page[Job], **needs(None))
-def list_jobs(services: Stored, caller: Who, paging: Paged, kind: JobKind | None = None, status: JobStatus | None = None) -> Any:
+def list_jobs(
+    services: Stored,
+    caller: Who,
+    paging: Paged,
+    kind: JobKind | None = None,
+    status: JobStatus | None = None,
+) -> Any:
     """Your jobs, or everyone's for an admin: newest first, without their results."""
     query = sa.select(*(column for column in jobs.c if column.name != "result"))
-    wanted = {"kind": kind, "status": status, "key_id": None if caller.may(Scope.ADMIN) else caller.key_id}
+    wanted = {
+        "kind": kind,
+        "status": status,
+        "key_id": None if caller.may(Scope.ADMIN) else caller.key_id,
+    }
     query = query.where(*(jobs.c[name] == value for name, value in wanted.items() if value))
     with services.database.read() as connection:
         rows, cursor = page(connection, query, jobs.c.id, paging)
@@ -64,7 +74,9 @@ def cancel_job(services: Stored, caller: Who, job_id: str) -> Job:
     response_model=answers.Transcription,
     **answers.with_note_formats(needs(None, *WORK, NotFoundError, ConflictError)),
 )
-def get_job_notes(state: AppState, caller: Who, job_id: str, note_format: Format = NoteFormat.JSON) -> Response:
+def get_job_notes(
+    state: AppState, caller: Who, job_id: str, note_format: Format = NoteFormat.JSON
+) -> Response:
     """A finished transcription job's notes, in any format."""
     with state.services.database.read() as connection:
         job = own_job(state.services, connection, caller, job_id)

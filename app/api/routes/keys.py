@@ -58,12 +58,16 @@ async def who_am_i(caller: Who) -> Identity:
     return Identity(key_id=caller.key_id, scopes=[scope for scope in Scope if caller.may(scope)])
 
 
-@router.post("/admin/keys", status_code=201, response_model=NewKey, **needs(Scope.ADMIN, ConflictError))
+@router.post(
+    "/admin/keys", status_code=201, response_model=NewKey, **needs(Scope.ADMIN, ConflictError)
+)
 def create_key(services: Stored, attempt: Creating, body: KeyRequest) -> Any:
     """Issue a key. Only its hash is stored."""
     secret = keys.new_secret()
     with services.database.write() as connection:
-        key_id, is_new = attempt.once(connection, ["key", vars(body)], lambda: keys.issue(connection, secret, **vars(body)))
+        key_id, is_new = attempt.once(
+            connection, ["key", vars(body)], lambda: keys.issue(connection, secret, **vars(body))
+        )
         if is_new:
             audit.record(connection, attempt.key_id, "key.created", key_id, scopes=body.scopes)
         return keys.get(connection, key_id)._asdict() | {"key": secret if is_new else None}

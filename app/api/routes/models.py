@@ -25,8 +25,12 @@ ONE_VERSION = needs(Scope.ADMIN, NotFoundError)
 class CotrainingRequest(Body):
     task: Task
     strategy: Strategy = Strategy.CONSENSUS
-    rounds: int | None = Field(None, ge=1, le=50, description="By default 8, or 25 and 15 for the paper's two.")
-    max_unlabelled: int | None = Field(None, ge=1, description="Learn from a sample of at most this many.")
+    rounds: int | None = Field(
+        None, ge=1, le=50, description="By default 8, or 25 and 15 for the paper's two."
+    )
+    max_unlabelled: int | None = Field(
+        None, ge=1, description="Learn from a sample of at most this many."
+    )
     promote: bool = Field(True, description="Whether the version goes live if it passes the gate.")
 
     model_config = {"json_schema_extra": {"examples": [{"task": "live-studio"}]}}
@@ -36,7 +40,9 @@ class CurvePoint(BaseModel):
     round: int
     pseudo_labels: int
     threshold: float | None
-    balanced_accuracy: float | None = Field(description="On your held-out labels, if there are enough.")
+    balanced_accuracy: float | None = Field(
+        description="On your held-out labels, if there are enough."
+    )
 
 
 class Gate(BaseModel):
@@ -87,7 +93,9 @@ class LabelChange(Record):
 
 
 @router.post("/cotraining", status_code=202, **needs(Scope.ADMIN, *WORK, ConflictError))
-def start_cotraining(services: Stored, caller: Who, attempt: Creating, response: Response, body: CotrainingRequest) -> Job:
+def start_cotraining(
+    services: Stored, caller: Who, attempt: Creating, response: Response, body: CotrainingRequest
+) -> Job:
     """Learn from the stored tracks, labelled or not, and save a new version.
 
     It goes live by itself only if it beats the active one on labels that neither trained on.
@@ -129,11 +137,20 @@ def list_model_tracks(services: Stored, version_id: str, paging: Paged) -> Any:
     return {"items": rows, "next_cursor": cursor}
 
 
-@router.post("/models/{version_id}/preview", status_code=202, **needs(Scope.ADMIN, *WORK, NotFoundError, ConflictError))
-def preview_model(services: Stored, caller: Who, attempt: Creating, response: Response, version_id: str) -> Job:
+@router.post(
+    "/models/{version_id}/preview",
+    status_code=202,
+    **needs(Scope.ADMIN, *WORK, NotFoundError, ConflictError),
+)
+def preview_model(
+    services: Stored, caller: Who, attempt: Creating, response: Response, version_id: str
+) -> Job:
     """Work out which tracks would change label under a version, without changing them."""
     with services.database.read() as connection:
-        parameters = {"task": services.registry.get(connection, version_id).task, "model_version": version_id}
+        parameters = {
+            "task": services.registry.get(connection, version_id).task,
+            "model_version": version_id,
+        }
     return start_job(services, caller, attempt, response, JobKind.PREVIEW, parameters)
 
 
@@ -144,10 +161,18 @@ def list_label_changes(services: Stored, version_id: str, paging: Paged) -> Any:
     with services.database.read() as connection:
         task = services.registry.get(connection, version_id).task
         query = (
-            sa.select(tracks.c.id.label("track_id"), tracks.c.external_id, tracks.c.title, tracks.c.artist)
-            .add_columns(current.label.label("before"), change.label.label("after"), change.confidence)
+            sa.select(
+                tracks.c.id.label("track_id"), tracks.c.external_id, tracks.c.title, tracks.c.artist
+            )
+            .add_columns(
+                current.label.label("before"), change.label.label("after"), change.confidence
+            )
             .select_from(label_changes.join(tracks).join(predictions))
-            .where(change.version_id == version_id, current.task == task, current.label.is_distinct_from(change.label))
+            .where(
+                change.version_id == version_id,
+                current.task == task,
+                current.label.is_distinct_from(change.label),
+            )
         )
         rows, cursor = page(connection, query, change.track, paging)
     return {"items": rows, "next_cursor": cursor}

@@ -50,29 +50,45 @@ def _streaming(route: dict[str, Any], *media_types: str) -> dict[str, Any]:
 def _stored(services: Services, track_id: str, extractors: Sequence[str]) -> tuple[Row, Extraction]:
     with services.database.read() as connection:
         digest = tracks.get(connection, track_id).content_hash
-        content, found = services.contents.find(connection, digest), load_features(connection, [digest], extractors)
+        content, found = (
+            services.contents.find(connection, digest),
+            load_features(connection, [digest], extractors),
+        )
     if content is None or (extractors and digest not in found):
         raise NotFoundError("The track has no result of this analysis.")
     return content, found.get(digest, Extraction())
 
 
-@router.get("/tracks/{track_id}/results/{task}", response_model=answers.LiveStudioAnswer | answers.ComposerAnswer, **COMPUTING)
+@router.get(
+    "/tracks/{track_id}/results/{task}",
+    response_model=answers.LiveStudioAnswer | answers.ComposerAnswer,
+    **COMPUTING,
+)
 def get_result(state: AppState, track_id: str, task: Task, model_version: Pinned = None) -> Any:
     """The full answer for a stored track, with its evidence or votes, from its stored features."""
     version = state.services.registry.resolve(task, model_version)
     _, found = _stored(state.services, track_id, version.extractors)
     answer = state.processes.run("explain", list(found.features.values()), version.path)
-    return answer | {"model_version": version.id, "warnings": [*found.warnings, *answer.get("warnings", ())]}
+    return answer | {
+        "model_version": version.id,
+        "warnings": [*found.warnings, *answer.get("warnings", ())],
+    }
 
 
-@router.get("/tracks/{track_id}/notes", response_model=answers.Transcription, **answers.with_note_formats(COMPUTING))
+@router.get(
+    "/tracks/{track_id}/notes",
+    response_model=answers.Transcription,
+    **answers.with_note_formats(COMPUTING),
+)
 def get_notes(state: AppState, track_id: str, note_format: Format = NoteFormat.JSON) -> Response:
     """A stored track's transcription, or the notes of its MIDI file."""
     content, found = _stored(state.services, track_id, [Extractor.NOTES])
     engine = Engine.NEURAL if content.kind == Kind.AUDIO else None
     about = {"engine": engine, "model_version": engine.version if engine else "none"}
     about |= {"duration_s": content.duration_s, "warnings": found.warnings}
-    rendered = state.processes.run("stored_notes", found.features[Extractor.NOTES], note_format, about)
+    rendered = state.processes.run(
+        "stored_notes", found.features[Extractor.NOTES], note_format, about
+    )
     return answers.notes_response(rendered, note_format)
 
 
@@ -83,16 +99,24 @@ def get_file(services: Stored, track_id: str) -> Response:
     if not content.file:
         raise NotFoundError("The track's file was not kept.")
     headers = {"Content-Length": str(content.bytes), "Content-Disposition": "attachment"}
-    return StreamingResponse(services.contents.files.stream(content.file), headers=headers, media_type=OCTETS)
+    return StreamingResponse(
+        services.contents.files.stream(content.file), headers=headers, media_type=OCTETS
+    )
 
 
 @router.get("/export", **_streaming(needs(Scope.READ), *EXPORT_TYPES.values()))
 def export_tracks(
-    services: Stored, wanted: Filtered, form: Annotated[ExportFormat, Query(alias="format")] = ExportFormat.JSONL
+    services: Stored,
+    wanted: Filtered,
+    form: Annotated[ExportFormat, Query(alias="format")] = ExportFormat.JSONL,
 ) -> Response:
     """Stream every matching track, oldest first, with your ids, labels and the predictions."""
     headers = {"Content-Disposition": f'attachment; filename="tracks.{form}"'}
-    return StreamingResponse(export.export(services.database, wanted, form), headers=headers, media_type=EXPORT_TYPES[form])
+    return StreamingResponse(
+        export.export(services.database, wanted, form),
+        headers=headers,
+        media_type=EXPORT_TYPES[form],
+    )
 
 
 @router.get("/changes", response_model=Changes, **needs(Scope.READ))

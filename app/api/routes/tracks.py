@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import Depends, File, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from app.api.guard import UPLOAD, WORK, guarded_router, needs
 from app.api.resources import Body, Page, Track, check_room_for_job
@@ -17,7 +17,7 @@ from app.catalog.contents import Content, missing
 from app.catalog.fields import Name, TrackFields
 from app.catalog.queries import TrackFilter
 from app.catalog.tracks import TrackStatus
-from app.errors import ConflictError, InvalidRequestError, NotFoundError, TemporaryError
+from app.errors import ConflictError, NotFoundError, TemporaryError
 from app.jobs import intake
 from app.jobs.services import Services
 from app.media.kinds import Kind
@@ -34,7 +34,9 @@ class TrackForm(TrackFields, FileForm):
 
 
 class Label(Body):
-    label: Name = Field(description="`live` or `studio`; a surname or `unknown`.", examples=["live"])
+    label: Name = Field(
+        description="`live` or `studio`; a surname or `unknown`.", examples=["live"]
+    )
 
 
 class Analyses(Body):
@@ -42,12 +44,16 @@ class Analyses(Body):
 
 
 async def track_filter(
-    q: Annotated[str | None, Query(max_length=200, description="Words in the title, artist or ids.")] = None,
+    q: Annotated[
+        str | None, Query(max_length=200, description="Words in the title, artist or ids.")
+    ] = None,
     external_id: str | None = None,
     isrc: str | None = None,
     artist: str | None = None,
     status: TrackStatus | None = None,
-    task: Annotated[Task, Query(description="The task that the next three refer to.")] = Task.LIVE_STUDIO,
+    task: Annotated[
+        Task, Query(description="The task that the next three refer to.")
+    ] = Task.LIVE_STUDIO,
     label: Annotated[str | None, Query(description="Your label.")] = None,
     predicted: Annotated[str | None, Query(description="The model's label.")] = None,
     uncertain: bool | None = None,
@@ -55,7 +61,9 @@ async def track_filter(
     fields = TrackFields.checked({"external_id": external_id, "isrc": isrc, "artist": artist})
     for name in (label, predicted):
         TrackFields.checked({task.name.lower(): name})
-    return TrackFilter(q, fields.external_id, fields.isrc, fields.artist, status, task, label, predicted, uncertain)
+    return TrackFilter(
+        q, fields.external_id, fields.isrc, fields.artist, status, task, label, predicted, uncertain
+    )
 
 
 Filtered = Annotated[TrackFilter, Depends(track_filter)]
@@ -80,7 +88,10 @@ async def add_track(
     attempt: Creating,
     response: Response,
     form: Annotated[TrackForm, File()],
-    analyses: Annotated[list[Analysis], Query(default_factory=lambda: list(Analysis), description="All, unless you choose.")],
+    analyses: Annotated[
+        list[Analysis],
+        Query(default_factory=lambda: list(Analysis), description="All, unless you choose."),
+    ],
 ) -> Any:
     """Store a recording or a MIDI file, with any labels that you know. Its analysis follows as a job."""
     services, fields = state.services, TrackFields(**form.model_dump(exclude={"file"}))
@@ -88,13 +99,20 @@ async def add_track(
     def store(kind: Kind, duration_s: float) -> queries.Document:
         with services.database.read() as connection:
             check_room_for_job(connection, caller)
-        track_id, is_new = intake.add_track(services, path, Content.of(path, kind, duration_s), fields, analyses, attempt)
-        response.status_code, response.headers["Location"] = 201 if is_new else 200, f"/v1/tracks/{track_id}"
+        track_id, is_new = intake.add_track(
+            services, path, Content.of(path, kind, duration_s), fields, analyses, attempt
+        )
+        response.status_code, response.headers["Location"] = (
+            201 if is_new else 200,
+            f"/v1/tracks/{track_id}",
+        )
         with services.database.read() as connection:
             return _document(connection, track_id)
 
     async with on_disk(services, form.file) as path:
-        return await run_in_threadpool(store, *await state.processes.call("probe", path, services.limits))
+        return await run_in_threadpool(
+            store, *await state.processes.call("probe", path, services.limits)
+        )
 
 
 @router.get("/tracks", response_model=Page[Track], **needs(Scope.READ))
@@ -123,14 +141,18 @@ def delete_track(services: Stored, caller: Who, track_id: str) -> None:
         services.contents.sweep()
 
 
-@router.put("/tracks/{track_id}/labels/{task}", response_model=Track, **needs(Scope.WRITE, NotFoundError))
+@router.put(
+    "/tracks/{track_id}/labels/{task}", response_model=Track, **needs(Scope.WRITE, NotFoundError)
+)
 def set_label(services: Stored, caller: Who, track_id: str, task: Task, body: Label) -> Any:
     """Give a track its true label, or take it away with null. The next co-training learns from it."""
     fields = TrackFields.checked({task.name.lower(): body.label})
     with services.database.write() as connection:
         track = tracks.get(connection, track_id)
         needed = tracks.analyses_for(_kind(services, connection, track), [], fields)
-        tracks.set_label(connection, track, task, fields.labels.get(task), caller.key_id, reviewed=True)
+        tracks.set_label(
+            connection, track, task, fields.labels.get(task), caller.key_id, reviewed=True
+        )
         predictions.reassess(connection, track.number)
         tracks.update(connection, track, status=track.status)
         needed = [analysis for analysis in needed if analysis not in track.errors]
@@ -141,20 +163,29 @@ def set_label(services: Stored, caller: Who, track_id: str, task: Task, body: La
 
 
 @router.post(
-    "/tracks/{track_id}/analyses", status_code=202, response_model=Track, **needs(Scope.WRITE, *WORK, NotFoundError, ConflictError)
+    "/tracks/{track_id}/analyses",
+    status_code=202,
+    response_model=Track,
+    **needs(Scope.WRITE, *WORK, NotFoundError, ConflictError),
 )
 def analyse_track(services: Stored, caller: Who, track_id: str, body: Analyses) -> Any:
     """Run further analyses on a stored track, or try failed ones again."""
     with services.database.write() as connection:
         check_room_for_job(connection, caller)
         track = tracks.get(connection, track_id)
-        analyses = tracks.analyses_for(_kind(services, connection, track), body.analyses, TrackFields())
+        analyses = tracks.analyses_for(
+            _kind(services, connection, track), body.analyses, TrackFields()
+        )
         intake.request_analysis(services, connection, track, analyses, caller.key_id)
         return _document(connection, track_id)
 
 
 @router.get("/review", response_model=Page[Track], **needs(Scope.READ))
-def review_queue(services: Stored, task: Task = Task.LIVE_STUDIO, limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> Any:
+def review_queue(
+    services: Stored,
+    task: Task = Task.LIVE_STUDIO,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> Any:
     """The tracks most worth a person's label, best first. Labelling a track takes it off the queue."""
     with services.database.read() as connection:
         return {"items": queries.review_queue(connection, task, limit)}

@@ -52,14 +52,21 @@ def _get(connection: sa.Connection, webhook_id: str) -> Row:
     return webhook
 
 
-@router.post("/webhooks", status_code=201, response_model=NewWebhook, **needs(Scope.ADMIN, ConflictError, NotFoundError))
+@router.post(
+    "/webhooks",
+    status_code=201,
+    response_model=NewWebhook,
+    **needs(Scope.ADMIN, ConflictError, NotFoundError),
+)
 def create_webhook(services: Stored, attempt: Creating, body: WebhookRequest) -> Any:
     """Have events sent to a host that the operator allowed in `GREENROOM_WEBHOOK_HOSTS`."""
     allowed_url(body.url, services.settings)
 
     def create() -> str:
         webhook_id = new_id("whk")
-        connection.execute(webhooks.insert().values(id=webhook_id, secret=new_secret(), **vars(body)))
+        connection.execute(
+            webhooks.insert().values(id=webhook_id, secret=new_secret(), **vars(body))
+        )
         audit.record(connection, attempt.key_id, "webhook.created", webhook_id)
         return webhook_id
 
@@ -83,7 +90,11 @@ def delete_webhook(services: Stored, caller: Who, webhook_id: str) -> None:
         audit.record(connection, caller.key_id, "webhook.deleted", webhook_id)
 
 
-@router.get("/webhooks/{webhook_id}/deliveries", response_model=Page[Delivery], **needs(Scope.ADMIN, NotFoundError))
+@router.get(
+    "/webhooks/{webhook_id}/deliveries",
+    response_model=Page[Delivery],
+    **needs(Scope.ADMIN, NotFoundError),
+)
 def list_deliveries(services: Stored, webhook_id: str, paging: Paged) -> Any:
     """The last 30 days' deliveries, with each attempt's outcome."""
     with services.database.read() as connection:

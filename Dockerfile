@@ -1,0 +1,15 @@
+FROM python:3.12-slim AS build
+WORKDIR /src
+COPY . .
+RUN python -m venv /opt/greenroom \
+ && /opt/greenroom/bin/pip install --no-cache-dir -c constraints.txt .
+
+FROM python:3.12-slim
+COPY --from=build /opt/greenroom /opt/greenroom
+RUN useradd --uid 10001 --create-home greenroom && install -d -o greenroom -m 700 /data
+USER 10001
+ENV PATH=/opt/greenroom/bin:$PATH GREENROOM_DATA_DIR=/data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --start-period=30s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=5)"]
+CMD ["greenroom", "serve", "--host", "0.0.0.0"]

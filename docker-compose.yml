@@ -1,0 +1,64 @@
+# Put the four secrets in .env first; docs/deployment.md has a line that makes them.
+name: greenroom
+
+x-greenroom: &greenroom
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 40s
+  environment:
+    GREENROOM_ADMIN_KEY: ${GREENROOM_ADMIN_KEY:?set it in .env}
+    GREENROOM_DATABASE_URL: postgresql://greenroom:${POSTGRES_PASSWORD:?set it in .env}@postgres/greenroom
+    GREENROOM_STORAGE_URL: s3://greenroom
+    GREENROOM_EMBEDDED_WORKER: "false"
+    GREENROOM_IMPORT_ROOTS: ${GREENROOM_IMPORT_ROOTS:-}
+    GREENROOM_WEBHOOK_HOSTS: ${GREENROOM_WEBHOOK_HOSTS:-}
+    AWS_ENDPOINT: http://s3:8333
+    AWS_ALLOW_HTTP: "true"
+    AWS_ACCESS_KEY_ID: ${S3_ACCESS_KEY:?set it in .env}
+    AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:?set it in .env}
+  depends_on:
+    postgres: { condition: service_healthy }
+    s3: { condition: service_healthy }
+
+services:
+  api:
+    <<: *greenroom
+    ports: ["127.0.0.1:8000:8000"]
+
+  worker:
+    <<: *greenroom
+    command: [greenroom, worker, --metrics-port, "9100", --metrics-host, 0.0.0.0]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9100', timeout=5)"]
+      start_period: 30s
+
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: greenroom
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    command: [postgres, -c, max_connections=300]
+    volumes: [database:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, greenroom]
+      interval: 5s
+
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    environment:
+      AWS_ACCESS_KEY_ID: ${S3_ACCESS_KEY:?set it in .env}
+      AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:?set it in .env}
+    # Its master, volume and filer ports check no keys, so they stay inside the container.
+    command: [server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -master.telemetry=false, -volume.max=0, -master.volumeSizeLimitMB=1024, -s3, -s3.port.iceberg=0, -s3.ip.bind=0.0.0.0]
+    volumes: [files:/data]
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:8333/healthz"]
+      interval: 5s
+      start_period: 30s
+
+volumes:
+  database:
+  files:

@@ -1,0 +1,78 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.servers import KEY
+from tests.sounds import CONCERT
+
+CLIENT_SCRIPT = """
+import sys
+from greenroom_client import AuthenticatedClient
+from greenroom_client.api.analyse import label_live_or_studio, transcribe
+from greenroom_client.api.catalogue import add_track, get_track
+from greenroom_client.models import FileForm, TrackForm
+from greenroom_client.types import File
+
+client = AuthenticatedClient(sys.argv[1], sys.argv[2])
+file = lambda: File(open(sys.argv[3], "rb"), "concert.mp3")
+print(label_live_or_studio.sync(client=client, body=FileForm(file())).label)
+print(len(transcribe.sync(client=client, body=FileForm(file())).notes) > 50)
+track = add_track.sync(client=client, body=TrackForm(file(), title="Generated"))
+print(get_track.sync(track.id, client=client).title)
+"""
+
+
+def run(folder, program, *arguments):
+    done = subprocess.run(
+        [Path(sys.executable).parent / program, *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def test_schemathesis_finds_no_server_error_and_no_departure_from_the_document(
+    launch, backend, tmp_path
+):
+    server = launch(**backend).ready()
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = [
+        "--checks",
+        checks,
+        "--max-examples",
+        "8",
+        "--seed",
+        "1",
+        "--phases",
+        "examples,fuzzing",
+        "--suppress-health-check",
+        "all",
+    ]
+    assert "passed" in run(
+        tmp_path,
+        "schemathesis",
+        "run",
+        f"{server.url}/openapi.json",
+        "-H",
+        f"Authorization: Bearer {KEY}",
+        *options,
+    )
+
+
+def test_a_generated_client_runs_the_main_calls(server, tmp_path):
+    run(
+        tmp_path,
+        "openapi-python-client",
+        "generate",
+        "--url",
+        f"{server.url}/openapi.json",
+        "--meta",
+        "none",
+    )
+    assert run(tmp_path, "python", "-c", CLIENT_SCRIPT, server.url, KEY, CONCERT).split() == [
+        "live",
+        "True",
+        "Generated",
+    ]

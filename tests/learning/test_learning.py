@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.analysis.improvement import improve
+from app.errors import DamagedFileError
+from app.learning import gate, learners
+from app.learning.cotraining import cotrain
+from app.learning.dataset import Dataset, folds
+from app.learning.ensemble import Spec, fit_ensemble
+from app.learning.files import dump_model, dump_pool, load_model, load_pool
+from app.learning.metrics import balanced_accuracy, calibration_error
+from app.learning.model import Rule
+from app.live_studio import training
+from app.live_studio.listening import VIEWS
+from app.vocabulary import Strategy
+
+NAMES = [name for view in VIEWS for name in (view, f"{view} sound")] + ["mfcc", "beat"]
+LEARNERS = (
+    learners.logistic,
+    learners.discriminant,
+    learners.linear_svm,
+    learners.naive_bayes,
+    learners.decision_tree,
+    learners.kernel_svm,
+    learners.boosted_trees,
+    learners.perceptron,
+)
+
+
+def blobs(count, seed=0, classes=("live", "studio"), apart=0.5, cue=0):
+    """Views that are independent given the class. Another `cue` is another kind of catalogue."""
+    rng, centres = np.random.default_rng([seed, cue]), np.random.default_rng(cue)
+    target = np.arange(count) % len(classes)
+    views = {
+        name: apart / 2 * centres.normal(size=(len(classes), 8))[target]
+        + rng.normal(size=(count, 8))
+        for name in NAMES
+    }
+    return Dataset.of(
+        views, np.array(classes)[target], [f"{seed}-{row // 2}" for row in range(count)]
+    )
+
+
+def unlabelled(data):
+    return replace(data, labels=np.full(len(data), ""))
+
+
+def accuracy(model, data):
+    return balanced_accuracy(data.labels, model.labels(data.views))
+
+
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_head_learns_and_survives_its_file(learner, classes):
+    train, test = (blobs(150, seed, tuple(classes), apart=4) for seed in (0, 1))
+    specs = [Spec(name, (name,), learner) for name in ("mfcc", "beat")]
+    model = fit_ensemble("test", specs, Rule.BARYCENTER, train)[0]
+    loaded = load_model(dump_model(model))
+    assert accuracy(loaded, test) > 0.9
+    np.testing.assert_allclose(
+        loaded.probabilities(test.views), model.probabilities(test.views), atol=0.01
+    )
+
+
+def test_a_pool_survives_its_file():
+    pool = load_pool(dump_pool(blobs(50)))
+    assert pool.labels.tolist() == blobs(50).labels.tolist()
+    np.testing.assert_allclose(pool.views["mfcc"], blobs(50).views["mfcc"], atol=0.02)
+    with pytest.raises(DamagedFileError):
+        load_model(dump_pool(pool))
+
+
+def test_an_ensemble_is_calibrated():
+    model, test = training.fit(blobs(1000, apart=0.3)), blobs(5000, 1, apart=0.3)
+    right = model.labels(test.views) == test.labels
+    assert calibration_error(model.probabilities(test.views).max(axis=1), right) < 0.04
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=1, max_size=60),
+    st.integers(2, 6),
+)
+def test_folds_test_every_row_once_and_never_split_a_group(rows, count):
+    labels, groups = np.array(rows).T
+    splits = list(folds(labels, groups, count))
+    assert sorted(np.concatenate([test for _, test in splits])) == list(range(len(rows)))
+    assert not any(set(groups[train]) & set(groups[test]) for train, test in splits)
+
+
+def test_consensus_closes_most_of_the_gap_to_all_labels():
+    specs, test = training.COTRAINING[Strategy.CONSENSUS], blobs(2000, 2)
+    first, *_, last = cotrain(Strategy.CONSENSUS, specs, blobs(15), unlabelled(blobs(800, 1)))
+    ceiling = accuracy(
+        next(cotrain(Strategy.CONSENSUS, specs, blobs(800, 1), blobs(0))).model, test
+    )
+    assert accuracy(last.model, test) > (accuracy(first.model, test) + ceiling) / 2
+
+
+@pytest.mark.parametrize("strategy", [Strategy.FEATURE_VIEWS, Strategy.CLASSIFIER_VIEWS])
+def test_the_papers_threshold_falls_and_admitted_tracks_stay(strategy):
+    rounds = list(
+        cotrain(
+            strategy,
+            training.COTRAINING[strategy],
+            blobs(15, apart=1),
+            unlabelled(blobs(200, 1, apart=1)),
+            12,
+        )
+    )
+    assert [step.threshold for step in rounds[:4]] == [None, 1, 0.98, 0.96]
+    assert set(rounds[8].rows) < set(rounds[12].rows)
+    assert rounds[12].confidence.min() >= rounds[12].threshold
+
+
+def test_the_gate_promotes_a_model_that_learned_the_platforms_music():
+    pool = blobs(100, apart=1)
+    improved = improve(
+        training.fit(pool),
+        pool,
+        blobs(120, 1, apart=1, cue=1),
+        unlabelled(blobs(300, 2, apart=1, cue=1)),
+    )
+    assert improved.verdict.passed
+    assert improved.verdict.candidate > 0.85 > improved.verdict.active
+
+
+def test_the_gate_holds_against_wrong_pseudo_labels(monkeypatch):
+    def mislabelling(*arguments):
+        for step in cotrain(*arguments):
+            wrong = np.where(step.pseudo.labels == "live", "studio", "live")
+            yield replace(step, pseudo=replace(step.pseudo, labels=wrong).weighted(1))
+
+    monkeypatch.setattr("app.analysis.improvement.cotrain", mislabelling)
+    pool = blobs(100, apart=1)
+    verdict = improve(
+        training.fit(pool), pool, blobs(120, 1, apart=1), unlabelled(blobs(2000, 2, apart=1))
+    ).verdict
+    assert verdict.candidate < verdict.active
+    assert not verdict.passed
+
+
+def test_with_few_labels_the_gate_says_what_it_needs_and_wastes_none():
+    pool = blobs(100)
+    improved = improve(training.fit(pool), pool, blobs(20, 1), unlabelled(blobs(50, 2)))
+    assert (improved.verdict.passed, improved.verdict.reason) == (False, gate.NEEDED)
+    assert not improved.held_out.any()
+
+
+def test_held_out_artists_are_new_to_both_models():
+    pool, labelled = blobs(100), blobs(200, 1)
+    seen = set(labelled.groups[:60])
+    others = replace(unlabelled(blobs(200, 2)), groups=labelled.groups)
+    improved = improve(training.fit(pool), pool, labelled, others, trained_on=seen)
+    held = set(labelled.groups[improved.held_out])
+    assert held
+    assert not held & (seen | set(labelled.groups[~improved.held_out]))
+    assert not held & {others.groups[row] for row, _, _ in improved.pseudo_labels}

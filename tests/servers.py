@@ -1,0 +1,213 @@
+"""Real processes on loopback: Greenroom, PostgreSQL and an S3 server."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import pytest
+
+KEY = "test-admin-key"
+GREENROOM = [sys.executable, "-m", "app"]
+
+
+def until(condition, timeout_s=90):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.1)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def program(name):
+    if path := shutil.which(name):
+        return path
+    (pytest.fail if os.environ.get("TESTS_NEED_EVERYTHING") else pytest.skip)(
+        f"{name} is not on PATH"
+    )
+
+
+def environment(folder, **settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("GREENROOM_", "AWS_"))}
+    settings = {
+        "data_dir": folder,
+        "admin_key": KEY,
+        "processes": 1,
+        "worker_timeout_s": 6,
+    } | settings
+    return inherited | {
+        k if k.isupper() else f"GREENROOM_{k.upper()}": str(v) for k, v in settings.items()
+    }
+
+
+class Process:
+    """`greenroom serve` or `greenroom worker`, with a client for the former."""
+
+    def __init__(self, folder, command="serve", prefix=(), **settings):
+        self.folder, self.settings, self._prefix = Path(folder), settings, prefix
+        self._arguments = ["serve", "--port", "0"] if command == "serve" else [command]
+        self.start()
+
+    def start(self):
+        self._log = Path(tempfile.mkstemp(dir=self.folder.parent, suffix=".log")[1])
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*self._prefix, *GREENROOM, *self._arguments],
+                env=environment(self.folder, **self.settings),
+                cwd=self.folder.parent,
+                stdout=log,
+                stderr=log,
+            )
+
+    def ready(self):
+        until(lambda: "is ready" in self.log or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        if found := re.search(r"Console: (\S+)", self.log):
+            self.url = found[1]
+            self.api = self.client(KEY)
+        return self
+
+    def client(self, key):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        return httpx.Client(
+            base_url=f"{self.url}/v1", headers=headers, timeout=120, trust_env=False
+        )
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def ok(self, method, path, **options):
+        response = self.api.request(method, path, **options)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def add(self, data, analyses=("live-studio",), **fields):
+        return self.ok(
+            "POST", "/tracks", files={"file": data}, data=fields, params={"analyses": analyses}
+        )
+
+    def ended(self, job_id, timeout_s=180):
+        def job_if_ended():
+            job = self.api.get(f"/jobs/{job_id}").json()
+            return job if job["status"] in ("succeeded", "failed", "cancelled") else None
+
+        return until(job_if_ended, timeout_s)
+
+    def analysed(self, track):
+        self.ended(track["job_id"])
+        return self.ok("GET", f"/tracks/{track['id']}")
+
+
+class Postgres:
+    def __init__(self):
+        self._control, self.port, self._count = program("pg_ctl"), free_port(), 0
+        self._folder = tempfile.mkdtemp()
+        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self.control("initdb", "-o", "--auth=trust --username=greenroom --encoding=UTF8 --no-sync")
+        self.start()
+
+    def control(self, *arguments):
+        command = [self._control, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(
+            command, check=True, user=self._user, cwd=self._folder, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c max_connections=200"
+        self.control("start", "-w", "-l", f"{self._folder}/log", "-o", options)
+
+    def crash(self):
+        self.control("stop", "-m", "immediate")
+
+    def new_database(self):
+        self._count += 1
+        url = f"postgresql://greenroom@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE test{self._count}")
+        return f"{url}/test{self._count}"
+
+    def close(self):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+
+class S3:
+    def __init__(self, folder):
+        ports = {
+            f"{part}.port{kind}": free_port()
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        }
+        self.settings = {
+            "AWS_ENDPOINT": f"http://127.0.0.1:{ports['s3.port']}",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_ACCESS_KEY_ID": "test-access",
+            "AWS_SECRET_ACCESS_KEY": "test-secret",
+        }
+        options = [
+            "-ip=127.0.0.1",
+            "-master.telemetry=false",
+            "-s3",
+            "-s3.port.iceberg=0",
+            "-volume.max=200",
+            "-master.volumeSizeLimitMB=64",
+        ]
+        self.process = subprocess.Popen(
+            [
+                program("weed"),
+                "server",
+                f"-dir={folder}",
+                *options,
+                *(f"-{k}={v}" for k, v in ports.items()),
+            ],
+            env=os.environ | self.settings,
+            cwd=folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        until(self._answers)
+
+    def _answers(self):
+        try:
+            return httpx.get(f"{self.settings['AWS_ENDPOINT']}/healthz", trust_env=False).is_success
+        except httpx.TransportError:
+            return False
+
+    def store(self, url):
+        import obstore.store
+
+        config = {
+            name.lower(): value for name, value in self.settings.items() if name != "AWS_ALLOW_HTTP"
+        }
+        return obstore.store.from_url(url, config=config, client_options={"allow_http": True})
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
