@@ -49,7 +49,7 @@ def load_rooms(ambience: Path, *, commercial: bool = True) -> list[Floats]:
 
 
 def pick(options: Sequence[T], rng: np.random.Generator) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

@@ -35,7 +35,7 @@ def free_port():
 def program(name):
     if path := shutil.which(name):
         return path
-    (pytest.fail if os.environ.get("TESTS_NEED_EVERYTHING") else pytest.skip)(
+    return (pytest.fail if os.environ.get("TESTS_NEED_EVERYTHING") else pytest.skip)(
         f"{name} is not on PATH"
     )
 

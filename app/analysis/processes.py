@@ -6,7 +6,7 @@ import multiprocessing.forkserver
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from importlib import import_module
@@ -26,7 +26,7 @@ ONE_THREAD = (
 
 
 def start_template() -> None:
-    """Begin importing the numerical libraries, once, in the process that children are forked from."""
+    """Begin importing the numerical libraries in the process that children are forked from."""
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"), POT_BACKEND_DISABLE_PYTORCH="1")
     # Without these, glibc hands each large array back to the kernel and faults the next one in.
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
@@ -36,7 +36,7 @@ def start_template() -> None:
 
 
 class Processes:
-    """Tasks are named, as `module:function` or a function of `tasks`, so callers import no numerics."""
+    """Tasks go by name (in TASKS, or `module:function`), so callers import no numerics."""
 
     def __init__(
         self, count: int, timeout_s: float | None, *, niceness: int = 0, max_tasks: int = 0
@@ -44,15 +44,21 @@ class Processes:
         start_template()
         self.count, self._timeout_s, self._lock = count, timeout_s, threading.Lock()
         context: Any = multiprocessing.get_context("forkserver")
-        self._new_pool = lambda: ProcessPool(count, max_tasks, _prepare_child, [niceness], context)
-        self._pool, self._closed = self._new_pool(), False
+        self._new_pool: Callable[[], Any] = lambda: ProcessPool(
+            count, max_tasks, _prepare_child, [niceness], context
+        )
+        self._pool: Any = self._new_pool()
+        self._closed = False
 
     def submit(self, task: str, *arguments: Any) -> "Future[Any]":
         with self._lock:
             # A child that is killed while it writes its result breaks the pool's shared pipe.
             if not self._closed and not self._pool.active:
                 self._pool = self._new_pool()
-            return self._pool.schedule(run_task, [task, *arguments], timeout=self._timeout_s)
+            future: Future[Any] = self._pool.schedule(
+                run_task, [task, *arguments], timeout=self._timeout_s
+            )
+        return future
 
     def result(self, future: "Future[Any]") -> Any:
         with self._explained():

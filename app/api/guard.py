@@ -37,8 +37,8 @@ UPLOAD = (
 
 
 def needs(scope: Scope | None, *raised: type[errors.GreenroomError]) -> dict[str, Any]:
-    """A route's scope and errors, as arguments of its decorator. With BusyError it counts as work."""
-    extra = {
+    """A route's scope and errors, for its decorator. With BusyError it counts as work."""
+    extra: dict[str, Any] = {
         "security": [{"key": []}],
         "x-scope": scope or "any",
         "x-counted": errors.BusyError in raised,
@@ -88,7 +88,8 @@ class GuardedRoute(APIRoute):
         known = _query_names(self.dependant) if request.query_params else set()
         if unknown := set(request.query_params) - known:
             raise errors.InvalidRequestError(
-                f"This call has no query parameter {min(unknown)!r}. It has: {', '.join(sorted(known)) or 'none'}."
+                f"This call has no query parameter {min(unknown)!r}. "
+                f"It has: {', '.join(sorted(known)) or 'none'}."
             )
         if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
             raise errors.InvalidRequestError("The address holds a NUL character.")

@@ -1,6 +1,7 @@
 """Errors as RFC 9457 problem documents."""
 
 import errno
+import logging
 from http import HTTPStatus
 from typing import Any
 
@@ -10,11 +11,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app.errors import DiskFullError, GreenroomError, InvalidRequestError
+from app.errors import DiskFullError, GreenroomError, InvalidRequestError, TemporaryError
 from app.logs import request_id
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_S = 2
+log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -49,6 +51,8 @@ def problem(
 
 
 def problem_of(error: GreenroomError) -> JSONResponse:
+    if isinstance(error, TemporaryError):
+        log.warning("%s", error, extra={"cause": error.__cause__})
     return problem(error.status, error.code, error.title, str(error))
 
 

@@ -44,7 +44,7 @@ def documents(connection: sa.Connection, rows: Sequence[Row]) -> list[Document]:
         | {"duration_s": round(file.duration_s, 3), "file_kept": file.file is not None}
         for file in connection.execute(query)
     }
-    found = {
+    found: dict[int, Document] = {
         row.number: {name: getattr(row, name) for name in SHOWN}
         | files[row.content_hash]
         | {"labels": {}, "predictions": {}}

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from app.vocabulary import LIVE, STUDIO, Task, plain
 
 DISAGREEING_FROM = 0.6
-# "Live" as a tag, not as a word of the title: "Song (Live)" and "Live at Leeds", but not "Live Forever".
+# "Live" as a tag: "Song (Live)" and "Live at Leeds", but not "Live Forever".
 SAYS_LIVE = re.compile(
-    r"[(\[]\s*live\b|[-\u2013\u2014,]\s*live$|\blive (at|from|version|recording)\b|[-\u2013\u2014] live\b"
+    r"[(\[]\s*live\b|[-\u2013\u2014,]\s*live$|[-\u2013\u2014] live\b"
+    r"|\blive (at|from|version|recording)\b"
     r"|\b(en vivo|ao vivo|dal vivo|en public|in concert)\b"
 )
 SAYS_STUDIO = re.compile(r"[(\[-]\s*studio\b|\bstudio (version|recording)\b")

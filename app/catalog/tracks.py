@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -52,7 +53,7 @@ def add(
             f"This external_id belongs to track {known.id}, whose file differs. "
             "Delete that track first to replace it."
         )
-    described = {
+    described: dict[str, Any] = {
         name: getattr(fields, name) or (known and getattr(known, name)) for name in DESCRIBING
     }
     words = (described["title"], described["artist"], fields.external_id, described["isrc"])
@@ -83,7 +84,7 @@ def set_label(
     *,
     reviewed: bool,
 ) -> None:
-    """`reviewed` says that a person chose the label for this track; a re-sent field never undoes that."""
+    """`reviewed` means that a person chose the label, which a re-sent field never undoes."""
     mine = {"track": track.number, "task": task}
     before = connection.execute(sa.select(labels).filter_by(**mine)).first()
     if before and before.reviewed and not reviewed:

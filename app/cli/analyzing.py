@@ -34,7 +34,7 @@ def analyze(
     models = {
         task: (default_model(task).id, default_model(task).path)
         for task in Task
-        if task in analyses
+        if Analysis(task) in analyses
     }
     wants_notes = Analysis.TRANSCRIPTION in analyses
     arguments = [

@@ -40,9 +40,10 @@ def serve(host: str, port: int) -> NoReturn:
     key = "$GREENROOM_ADMIN_KEY" if settings.admin_key else key
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     url, sample = f"http://{shown}:{listener.getsockname()[1]}", shipped("sample/concert.mp3")
+    upload = shlex.quote(f"file=@{sample}")
     greeting = (
         f"\nGreenroom is ready. Console: {url}  API: {url}/docs\nTry it:\n\n"
-        f'  curl -H "Authorization: Bearer {key}" -F {shlex.quote(f"file=@{sample}")} {url}/v1/live-studio\n'
+        f'  curl -H "Authorization: Bearer {key}" -F {upload} {url}/v1/live-studio\n'
     )
     app = create_app(settings, lambda: print(greeting, flush=True))
     server = uvicorn.Server(

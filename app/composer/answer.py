@@ -76,7 +76,8 @@ def _chosen(model: Model, candidates: Sequence[str]) -> list[str]:
     for candidate in candidates:
         if (name := match_name(candidate, known)) is None:
             raise InvalidRequestError(
-                f"This model does not know the candidate {candidate!r}. It knows {', '.join(known)}."
+                f"This model does not know the candidate {candidate!r}. "
+                f"It knows {', '.join(known)}."
             )
         chosen.append(name)
     return sorted(set(chosen)) or known

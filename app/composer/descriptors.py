@@ -4,13 +4,14 @@ Each name finishes the phrase "unusually high ..." or "unusually low ...".
 """
 
 from collections.abc import Iterator, Sequence
+from typing import SupportsFloat
 
 import numpy as np
 
 from app.arrays import Array, Floats, Ints
 from app.composer.events import Events, above, ratios
 
-Named = Iterator[tuple[str, float]]
+Named = Iterator[tuple[str, SupportsFloat]]
 INTERVALS = (
     "unisons", "minor seconds", "major seconds", "minor thirds", "major thirds", "fourths",
     "tritones", "fifths", "minor sixths", "major sixths", "minor sevenths", "major sevenths",

@@ -127,4 +127,4 @@ def above(classes: Ints, root: Ints) -> Ints:
 def ratios(step_s: Floats) -> Ints:
     """Each duration against the one before: 3 for equal, 0 for a third or less, 6 for triple."""
     change = np.diff(np.log2(step_s + 1e-3), prepend=np.log2(step_s[:1] + 1e-3))
-    return np.digitize(change, (-1.35, -0.78, -0.33, 0.33, 0.78, 1.35))
+    return np.asarray(np.digitize(change, (-1.35, -0.78, -0.33, 0.33, 0.78, 1.35)))

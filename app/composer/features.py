@@ -33,5 +33,4 @@ def extract(notes: Notes) -> dict[str, Array]:
 
 
 def views_of(model: Model, features: Mapping[str, Array]) -> dict[str, Floats]:
-    projected = project(model.front, features["pattern index"], features["pattern counts"])
-    return {"descriptors": features["descriptors"], **projected}
+    return {"descriptors": features["descriptors"], **project(model.front, features)}

@@ -1,10 +1,12 @@
-"""Pattern counts to two short views, by directions learned once and then frozen.
+"""A piece's features to two short views, by a map that is learned once and then frozen.
 
-`patterns` has a ridge-regression score for each composer of the corpus. `style` has the leading
+`patterns` has a score for each composer of the corpus, from kernel ridge regression: linear in the
+pattern counts, plus an RBF kernel on the named features. `style` has the pattern counts' leading
 principal components, which use no labels and so also serve composers added later.
 """
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -15,8 +17,8 @@ from app.arrays import Array, Floats, Ints
 from app.composer.patterns import WIDTH
 
 STYLE_COMPONENTS = 32
-RIDGE = 0.1
-Sparse = scipy.sparse.csr_array
+RIDGE, RBF_WEIGHT = 0.1, 0.5  # Chosen by cross-validation on the corpus.
+Sparse: TypeAlias = scipy.sparse.csr_array
 
 
 def weighted(index: Ints, counts: Array) -> Floats:
@@ -26,9 +28,26 @@ def weighted(index: Ints, counts: Array) -> Floats:
     return np.asarray(values / lengths[family], np.float32)
 
 
-def project(front: Mapping[str, Array], index: Ints, counts: Array) -> dict[str, Floats]:
-    scores = weighted(index, counts) @ front["directions"][index] * front["step"] + front["offset"]
+def project(front: Mapping[str, Array], features: Mapping[str, Array]) -> dict[str, Floats]:
+    index = features["pattern index"]
+    scores = weighted(index, features["pattern counts"]) @ front["directions"][index]
+    scores = scores * front["step"] + front["offset"]
+    point = _standardised(front, features["descriptors"][None])
+    scores[STYLE_COMPONENTS:] += _likeness(front, point)[0] @ front["duals"]
     return _views(scores.astype(np.float32))
+
+
+def _standardised(front: Mapping[str, Array], descriptors: Floats) -> Floats:
+    """In quarters of a standard deviation, which lose nothing and compress well."""
+    standard = ((descriptors - front["mean"]) / front["deviation"]).clip(-3, 3)
+    return np.asarray((4 * standard).round() / 4, np.float32)
+
+
+def _likeness(front: Mapping[str, Array], points: Floats) -> Floats:
+    halved = points @ front["anchors"].T
+    halved -= np.square(points).sum(axis=1, keepdims=True) / 2
+    halved -= front["anchor norms"] ** 2 / 2
+    return np.asarray(RBF_WEIGHT * np.exp(halved / points.shape[1], out=halved))
 
 
 def _views(scores: Floats) -> dict[str, Floats]:
@@ -44,38 +63,46 @@ def gram_matrix(rows: Sparse) -> Floats:
 
 
 def fit_projection(
-    rows: Sparse, gram: Floats, labels: Array, groups: Array
+    rows: Sparse, gram: Floats, descriptors: Floats, labels: Array, groups: Array
 ) -> tuple[dict[str, Array], dict[str, Floats]]:
-    """Returns the directions, and each row's views as if its whole group had been left out.
+    """Returns the map, and each row's views as if its whole group had been left out.
 
     Heads that are trained on those views meet no surprise in a piece they have not seen.
     """
-    target, group = (np.unique(names, return_inverse=True)[1] for names in (labels, groups))
     mean = gram.mean(axis=0)
     kernel = gram - mean - mean[:, None] + mean.mean()
-    count = min(STYLE_COMPONENTS, len(kernel) - 2)
-    strengths, axes = eigsh(kernel, count, v0=mean, tol=1e-3)
-    unused = ((0, 0), (0, STYLE_COMPONENTS - count))
-    lengths = np.sqrt(strengths.clip(1e-6))
-    style, style_duals = np.pad(axes * lengths, unused), np.pad(axes / lengths, unused)
+    style, style_duals = _principal_components(kernel)
+    front = {"mean": descriptors.mean(axis=0), "deviation": descriptors.std(axis=0) + 1e-3}
+    front["anchors"] = _standardised(front, descriptors)
+    front["anchor norms"] = np.linalg.norm(front["anchors"], axis=1)
+    kernel += _likeness(front, front["anchors"]) + 1
+    scores, front["duals"] = _ridge(kernel, labels, groups)
 
+    duals = np.hstack([style_duals, front["duals"]])
+    directions = rows.T @ (duals - duals.mean(axis=0))
+    front["step"] = np.abs(directions).max(axis=0) / 127 + 1e-12
+    front["directions"] = (directions / front["step"]).round().astype(np.int8)
+    intercept = np.append(np.zeros(STYLE_COMPONENTS), front["duals"].sum(axis=0))
+    front["offset"] = intercept - rows.mean(axis=0) @ front["directions"] * front["step"]
+    return front, _views(np.hstack([style, scores]))
+
+
+def _principal_components(kernel: Floats) -> tuple[Floats, Floats]:
+    count = min(STYLE_COMPONENTS, len(kernel) - 2)
+    strengths, axes = eigsh(kernel, count, v0=np.diag(kernel) + 1, tol=1e-3)
+    lengths, unused = np.sqrt(strengths.clip(1e-6)), ((0, 0), (0, STYLE_COMPONENTS - count))
+    return np.pad(axes * lengths, unused), np.pad(axes / lengths, unused)
+
+
+def _ridge(kernel: Floats, labels: Array, groups: Array) -> tuple[Floats, Floats]:
+    """The leave-one-group-out scores, in closed form, and the dual weights."""
+    target, group = (np.unique(names, return_inverse=True)[1] for names in (labels, groups))
     # Rare composers count for more, and the many files of one work for less.
     weights = np.bincount(target)[target] ** -0.5 * np.bincount(group)[group] ** -0.3
-    kernel += 1
     kernel[np.diag_indices_from(kernel)] += RIDGE * weights.mean() / weights
     inverse = scipy.linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
     scores = np.eye(target.max() + 1, dtype=np.float32)[target]
     duals = inverse @ scores
     for members in np.split(np.argsort(group), np.cumsum(np.bincount(group))[:-1]):
         scores[members] -= np.linalg.solve(inverse[np.ix_(members, members)], duals[members])
-
-    both = np.hstack([style_duals, duals])
-    directions = rows.T @ (both - both.mean(axis=0))
-    step = np.abs(directions).max(axis=0) / 127 + 1e-12
-    rounded = (directions / step).round().astype(np.int8)
-    offset = (
-        np.append(np.zeros(STYLE_COMPONENTS), duals.sum(axis=0))
-        - rows.mean(axis=0) @ rounded * step
-    )
-    front = {"directions": rounded, "step": step, "offset": offset}
-    return front, _views(np.hstack([style, scores]))
+    return scores, duals

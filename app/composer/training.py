@@ -24,7 +24,7 @@ MEMBERS = (
     Spec("svm", EVERYTHING, learners.kernel_svm),
     Spec("xgboost", EVERYTHING, learners.boosted_trees),
     Spec("mlp", EVERYTHING, learners.perceptron),
-    Spec("ngrams", ("patterns",), learners.logistic),
+    Spec("ridge", ("patterns",), learners.logistic),
 )
 COTRAINING = {
     Strategy.CONSENSUS: (
@@ -76,22 +76,17 @@ class Corpus:
 
     def pool(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
         """Learn the projection from both readings of these pieces; keep one reading of each."""
-        rows, labels, groups = (
-            (2 * pieces[:, None] + [0, 1]).ravel(),
-            self.labels[pieces],
-            self.groups[pieces],
-        )
+        labels, groups = self.labels[pieces], self.groups[pieces]
+        rows = np.add.outer(2 * pieces, [0, 1]).ravel()
+        descriptors = np.stack([r["descriptors"] for piece in pieces for r in self.pieces[piece]])
+        gram = self._gram[np.ix_(rows, rows)]
         front, views = projection.fit_projection(
-            self._rows[rows], self._gram[np.ix_(rows, rows)], labels.repeat(2), groups.repeat(2)
+            self._rows[rows], gram, descriptors, labels.repeat(2), groups.repeat(2)
         )
-        reading = 1 * (np.random.default_rng(0).random(len(pieces)) < PERFORMED_SHARE)
-        views = {name: view[2 * np.arange(len(pieces)) + reading] for name, view in views.items()}
-        views["descriptors"] = np.stack(
-            [
-                self.pieces[piece][which]["descriptors"]
-                for piece, which in zip(pieces, reading, strict=True)
-            ]
+        kept = 2 * np.arange(len(pieces)) + (
+            np.random.default_rng(0).random(len(pieces)) < PERFORMED_SHARE
         )
+        views = {name: view[kept] for name, view in (views | {"descriptors": descriptors}).items()}
         return front, Dataset.of(views, labels, groups)
 
     def train(self, pieces: Ints) -> tuple[Model, Dataset]:
@@ -105,5 +100,5 @@ def fit(data: Dataset, pseudo: Dataset | None = None) -> Model:
     if known.any():
         scores = familiarity(probabilities[known], model.classes)
         even = balanced(np.unique(held.labels[known], return_inverse=True)[1], np.ones(len(scores)))
-        threshold = np.quantile(scores, DECLINED_SHARE, weights=even, method="inverted_cdf")
-    return replace(model, threshold=float(threshold), extractors=(Extractor.COMPOSER,))
+        threshold = float(np.quantile(scores, DECLINED_SHARE, weights=even, method="inverted_cdf"))
+    return replace(model, threshold=threshold, extractors=(Extractor.COMPOSER,))

@@ -43,7 +43,7 @@ class Votes:
                 name, np.full((len(self.named), len(self.classes)), np.nan)
             )
             table[pieces] = 1e-12
-            table[np.ix_(pieces, [self.classes.index(c) for c in model.classes])] += probabilities
+            table[pieces[:, None], [self.classes.index(c) for c in model.classes]] += probabilities
         self.named[pieces] = familiarity(merged, model.classes) >= model.threshold
 
     @property

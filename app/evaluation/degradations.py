@@ -47,7 +47,7 @@ def compressed(samples: Floats, rate_hz: int, rng: np.random.Generator) -> Float
 def distorted(samples: Floats, rate_hz: int, rng: np.random.Generator) -> Floats:
     """Soft clipping at 1-2.5 times the mean level."""
     ceiling = np.float32(rng.uniform(1, 2.5) * rms(samples))
-    return np.tanh(samples / ceiling) * ceiling
+    return np.asarray(np.tanh(samples / ceiling) * ceiling)
 
 
 def rms(samples: Floats) -> float:

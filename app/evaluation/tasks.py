@@ -33,7 +33,7 @@ def composer_readings(path: str, seed: int) -> tuple[Features, Features]:
 
 
 def altered_recordings(path: str, reencode: bool) -> dict[str, Features]:
-    """The features of a preview cut from a track's middle, and of copies that should sound the same."""
+    """The features of a preview from a track's middle, and of copies that sound the same."""
     copies = {}
     with Recording(Path(path)) as recording:
         if (middle_s := recording.duration_s / 2) >= PREVIEW_S:

@@ -50,9 +50,11 @@ def examine(
             except AnalysisFailedError as error:
                 extraction = Extraction(errors=dict.fromkeys(needed, error.summary()))
     answers = {}
-    for task in (task for task in Task if task in analyses and task not in extraction.errors):
+    for task in (
+        task for task in Task if Analysis(task) in analyses and task not in extraction.errors
+    ):
         version, found = services.registry.resolve(task), extraction
-        if task not in needed:
+        if Analysis(task) not in needed:
             with services.database.read() as connection:
                 stored = load_features(connection, [digest], version.extractors)
             if digest not in stored:

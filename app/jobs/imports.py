@@ -131,7 +131,7 @@ def _take_in(context: Context, job: Row, item: Row) -> None:
 
 def _is_pending(connection: sa.Connection, item: Row) -> bool:
     status = sa.select(import_items.c.status).filter_by(job_id=item.job_id, number=item.number)
-    return connection.scalar(status) == PENDING
+    return bool(connection.scalar(status) == PENDING)
 
 
 def _settle(context: Context, connection: sa.Connection, item: Row, **outcome: Any) -> None:

@@ -1,4 +1,4 @@
-"""A worker's upkeep: its heartbeat, taking over from dead workers, and clearing what has expired."""
+"""A worker's upkeep: its heartbeat, taking over from dead workers, and clearing up."""
 
 import logging
 import threading

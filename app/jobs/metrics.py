@@ -48,8 +48,7 @@ class QueueMetrics(Collector):
         depth = GaugeMetricFamily("greenroom_queue_depth", "Unfinished jobs", labels=["kind"])
         age = GaugeMetricFamily("greenroom_queue_age_seconds", "Age of the oldest", labels=["kind"])
         for kind in JobKind:
-            count, oldest = rows.get(kind, (0, None))
-            depth.add_metric([kind], count)
-            age.add_metric([kind], (now() - oldest).total_seconds() if oldest else 0)
+            depth.add_metric([kind], rows[kind][0] if kind in rows else 0)
+            age.add_metric([kind], (now() - rows[kind][1]).total_seconds() if kind in rows else 0)
         yield from (depth, age)
         yield GaugeMetricFamily("greenroom_import_files_waiting", "Files left in imports", waiting)

@@ -185,7 +185,7 @@ def _read(services: Services, model: Model, rows: list[Row]) -> tuple[Dataset, l
 def _used(
     improved: Improvement, known: Dataset, known_ids: list[str], unknown_ids: list[str]
 ) -> list[dict[str, Any]]:
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (track_id, HELD_OUT if held else LABELLED, label, None)
         for track_id, held, label in zip(
             known_ids, improved.held_out, known.labels.tolist(), strict=True

@@ -57,7 +57,7 @@ def balanced(targets: Ints, weights: Floats) -> Floats:
 
 
 def folds(labels: Array, groups: Array, count: int, seed: int = 0) -> Iterator[tuple[Ints, Ints]]:
-    """Training and test rows. Each class's groups are dealt out, largest first, to even the folds."""
+    """Training and test rows. Each class's groups are dealt out evenly, largest first."""
     _, first, group, sizes = np.unique(
         groups, return_index=True, return_inverse=True, return_counts=True
     )

@@ -20,7 +20,7 @@ from app.learning.heads import Head
 from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler
 
 FORMAT = 1
-HALF_PRECISION_FROM = 10_000  # Values in one array.
+HALF_PRECISION_FROM = 250_000  # Values in one array.
 TYPES = {
     kind.__name__: kind for kind in (*get_args(Head), Calibration, Member, Merger, Model, Scaler)
 }
@@ -54,7 +54,9 @@ def load_model(data: bytes) -> Model:
             return array.astype(np.float32) if array.dtype.kind == "f" else array
         if "$type" not in value:
             return value
-        parts = {key: tuple(v) if isinstance(v, list) else v for key, v in value.items()}
+        parts: dict[str, Any] = {
+            key: tuple(v) if isinstance(v, list) else v for key, v in value.items()
+        }
         if "rule" in parts:
             parts["rule"] = Rule(parts["rule"])
         return TYPES[parts.pop("$type")](**parts)

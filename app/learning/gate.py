@@ -15,10 +15,10 @@ MIN_TRACKS, MIN_ARTISTS, MIN_PER_LABEL = 20, 5, 5
 RESAMPLES = 1000
 CERTAINTY = 0.95
 NEEDED = (
-    f"The gate holds out {HELD_OUT_SHARE:.0%} of your labelled tracks by artist, and needs among them "
-    f"{MIN_TRACKS} tracks by {MIN_ARTISTS} artists that the active version did not train on, with "
-    f"{MIN_PER_LABEL} tracks of each of two labels. Label about {round(MIN_TRACKS / HELD_OUT_SHARE) + 10} "
-    "tracks by 15 or more artists, or activate the version by hand."
+    "There are too few labels to tell whether it is better. The gate holds out "
+    f"{HELD_OUT_SHARE:.0%} of your labelled tracks, and needs among them {MIN_TRACKS} tracks by "
+    f"{MIN_ARTISTS} artists that the active version did not train on, with {MIN_PER_LABEL} of each "
+    "of two labels. Label about 60 tracks by 15 or more artists, or activate the version by hand."
 )
 
 
@@ -64,7 +64,8 @@ def judge(held_out: Dataset, active: Array, candidate: Array) -> Verdict:
     better = float(((draws @ gains / (draws @ counts).clip(1)).sum(axis=1) > 1e-9).mean())
     before, after = balanced_accuracy(truth, active), balanced_accuracy(truth, candidate)
     reason = (
-        f"Balanced accuracy on {len(truth)} held-out tracks is {after:.3f}, against {before:.3f} for "
-        f"the active version: better in {better:.0%} of resamples, where {CERTAINTY:.0%} are needed."
+        f"Balanced accuracy on {len(truth)} held-out tracks is {after:.3f}, against "
+        f"{before:.3f} for the active version: better in {better:.0%} of resamples, "
+        f"where {CERTAINTY:.0%} are needed."
     )
     return Verdict(better >= CERTAINTY, reason, len(truth), round(before, 4), round(after, 4))

@@ -27,7 +27,7 @@ class Scaler:
 
     def __call__(self, x: Floats) -> Floats:
         standard = ((x - self.mean) / self.deviation).clip(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
-        return (standard * self.emphasis).astype(np.float32)
+        return np.asarray((standard * self.emphasis).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,10 @@ class Merger:
         if self.rule is Rule.PRODUCT:
             return np.tensordot(self.weights, np.log(votes + FLOOR), 1)
         if self.rule is Rule.SUM:
-            return np.log(np.tensordot(self.weights, votes, 1) + FLOOR)
-        return np.log(class_barycenter(votes, self.weights, self.cost, self.blur) + FLOOR)
+            return np.asarray(np.log(np.tensordot(self.weights, votes, 1) + FLOOR))
+        return np.asarray(
+            np.log(class_barycenter(votes, self.weights, self.cost, self.blur) + FLOOR)
+        )
 
     def __call__(self, votes: Floats) -> Floats:
         return self.calibration(self.logits(votes))
@@ -99,4 +101,4 @@ class Model:
         return self.merger(self.votes(views))
 
     def labels(self, views: Views) -> Array:
-        return np.array(self.classes)[self.probabilities(views).argmax(axis=1)]
+        return np.asarray(np.array(self.classes)[self.probabilities(views).argmax(axis=1)])

@@ -23,11 +23,11 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It plans and keeps a block for each input length.
-        self._session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        self.session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
 
     def __call__(self, levels: Floats) -> list[Floats]:
         """Run one example, given and returned without a batch axis."""
-        return [output[0] for output in self._session.run(None, {"levels": levels[None]})]
+        return [output[0] for output in self.session.run(None, {"levels": levels[None]})]
 
 
 @cache

@@ -11,7 +11,7 @@ from app.vocabulary import Extractor
 
 def extract(recording: Recording, *, with_paper: bool) -> dict[str, dict[str, Floats]]:
     """Features by extractor. The paper's views cost another 30 s of decoding."""
-    features = {Extractor.LISTENING: listen(recording)}
+    features: dict[str, dict[str, Floats]] = {Extractor.LISTENING: listen(recording)}
     if with_paper:
         start_s = float(features[Extractor.LISTENING]["evidence"][0, 0])
         samples = recording.excerpt(start_s, start_s + paper.LENGTH_S, paper.RATE_HZ)

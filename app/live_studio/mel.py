@@ -24,7 +24,7 @@ def mel_filters(rate_hz: int, size: int, bands: int, top_hz: float) -> Floats:
 
 
 def band_levels_db(spectra: Floats, filters: Floats) -> Floats:
-    return 10 * np.log10(np.square(spectra) @ filters + np.float32(1e-16))
+    return np.asarray(10 * np.log10(np.square(spectra) @ filters + np.float32(1e-16)))
 
 
 def mel_db(samples: Floats) -> Floats:
@@ -39,4 +39,4 @@ def loud_db(levels_db: Floats) -> float:
 
 
 def network_input(levels_db: Floats, reference_db: float) -> Floats:
-    return np.maximum(levels_db - np.float32(reference_db), -RANGE_DB) / 18 + 2
+    return np.asarray(np.maximum(levels_db - np.float32(reference_db), -RANGE_DB) / 18 + 2)

@@ -46,7 +46,7 @@ def beat_histogram(samples: Floats) -> Floats:
     peaks = middle.clip(0) * ((middle > correlation[:, :-2]) & (middle >= correlation[:, 2:]))
     peaks *= (tempo_bpm >= TEMPO_RANGE_BPM[0]) & (tempo_bpm <= TEMPO_RANGE_BPM[1])
     strongest = peaks * (peaks >= np.sort(peaks, axis=1)[:, -3:-2])
-    return np.bincount(tempo_bpm, strongest.mean(axis=0))[: TEMPO_RANGE_BPM[1] + 1]
+    return np.bincount(tempo_bpm, strongest.mean(axis=0))[: TEMPO_RANGE_BPM[1] + 1].astype(float)
 
 
 def beat_statistics(histogram: Floats) -> Floats:

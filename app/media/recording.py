@@ -92,7 +92,7 @@ class Recording:
         def wanted() -> Iterator[av.AudioFrame]:
             time_s = 0.0
             for frame in self._frames():
-                if not first_s and frame.pts is not None:
+                if not first_s and frame.time is not None:
                     time_s = frame.time - self._origin_s
                 if time_s >= end_s:
                     return

@@ -47,4 +47,4 @@ def magnitudes(samples: Floats, window: Floats, *, hop: int, size: int) -> Float
 
 
 def decibels(amplitude: Floats) -> Floats:
-    return 20 * np.log10(amplitude + np.float32(1e-10))
+    return np.asarray(20 * np.log10(amplitude + np.float32(1e-10)))

@@ -25,10 +25,12 @@ class Files:
         self._store: obstore.store.ObjectStore
         self._folder: Path | None = None
         if "://" in location.removeprefix("file://"):
+            # Its 30 s default is too short for a large file, and passing client options here
+            # would make obstore ignore the operator's AWS_ variables.
+            os.environ.setdefault("AWS_TIMEOUT", "10m")
             self._store = obstore.store.from_url(
                 location,
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
-                client_options={"timeout": "10m", "connect_timeout": "5s"},
             )
         else:
             self._folder = Path(location.removeprefix("file://"))

@@ -2,12 +2,12 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text
 
-Row = sa.Row[Any]
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Serial = BigInteger().with_variant(sa.Integer, "sqlite")  # SQLite only counts INTEGER keys.
 metadata = sa.MetaData()
 

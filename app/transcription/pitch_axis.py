@@ -15,7 +15,7 @@ TUNING_BAND_HZ = (150, 2000)  # Lower peaks are too coarse, and higher ones are 
 
 
 def hertz(pitch: Floats | float) -> Floats:
-    return 440.0 * np.exp2((np.asarray(pitch) - 69) / 12)
+    return np.asarray(440.0 * np.exp2((np.asarray(pitch) - 69) / 12))
 
 
 def on_pitch_axis(spectra: Floats, *, step_hz: float, cents: int = 0) -> Floats:

@@ -28,4 +28,6 @@ def spectrogram_db(samples: Floats, tuning: Tuning | None = None) -> Floats:
 
 def network_input(levels_db: Floats, reference_db: float) -> Floats:
     """Scale the RANGE_DB below the reference to run from 0 to 2."""
-    return np.maximum(levels_db - np.float32(reference_db - RANGE_DB), 0) * np.float32(2 / RANGE_DB)
+    return np.asarray(
+        np.maximum(levels_db - np.float32(reference_db - RANGE_DB), 0) * np.float32(2 / RANGE_DB)
+    )

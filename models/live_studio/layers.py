@@ -1,5 +1,8 @@
 """What is laid over the music: audiences, singers, and studio sounds that resemble a crowd."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import scipy.signal
 import soxr
@@ -89,13 +92,13 @@ class Layers:
         """An audience of any size, from recordings and from single claps and calls."""
         rng, library = self.rng, self.library
         size = int(log_uniform(4, 200, rng))
-        makers = (
+        makers: tuple[Callable[[], Floats], ...] = (
             lambda: self.stretch(library.cheers),
             lambda: self.clapping(size),
             lambda: self.scattered(library.whoops, 2 * size),
         )
         mix = makers[rng.choice(3, p=(0.62, 0.26, 0.12))]()
-        for maker in (*makers, self.whistling, lambda: self.scattered(library.whoops, 5)):
+        for maker in (*makers, self.whistling, partial(self.scattered, library.whoops, 5)):
             if rng.random() < 0.25:
                 mix = mix + maker() * log_uniform(0.15, 1, rng)
         return self.in_hall(mix, -10, 8)
@@ -126,7 +129,7 @@ class Layers:
     def confuser(self) -> Floats:
         """Weather, risers, cymbals, hand claps, vinyl and found sounds."""
         rng, library = self.rng, self.library
-        makers = (
+        makers: tuple[Callable[[], Floats], ...] = (
             lambda: self.stretch(library.weather),
             lambda: self.stretch(library.drums),
             lambda: self.stretch(library.effects),

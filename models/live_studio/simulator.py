@@ -31,7 +31,7 @@ def gain(level_db: float) -> float:
 
 
 def ramp(start_s: float, length_s: float) -> Floats:
-    return ((TIME_S - np.float32(start_s)) / np.float32(length_s)).clip(0, 1) ** 2
+    return np.asarray(((TIME_S - np.float32(start_s)) / np.float32(length_s)).clip(0, 1) ** 2)
 
 
 class Track:
@@ -65,7 +65,7 @@ class Track:
         music = self._performance(
             sounds.looped(pick(self.song.middles, rng), 2 * LENGTH, rng), 0.85
         )
-        crowd = np.zeros(LENGTH, np.float32)
+        crowd: Floats = np.zeros(LENGTH, np.float32)
         if self.live and rng.random() < 0.3:
             swell = np.exp(-(((TIME_S - rng.uniform(0, SCENE_S)) / rng.uniform(1, 8)) ** 2))
             sound = layers.joining_in() if rng.random() < 0.45 else layers.ovation()

@@ -42,7 +42,9 @@ class Speaker:
         )
         frames = np.full(count, pick(loud.tolist(), rng))
         sound = self._voice(frames, rng.uniform(58, 86) + arc, rng)
-        return sound * np.sin(np.linspace(0, np.pi, len(sound), dtype=np.float32)).clip(0) ** 0.6
+        return np.asarray(
+            sound * np.sin(np.linspace(0, np.pi, len(sound), dtype=np.float32)).clip(0) ** 0.6
+        )
 
     def _voice(self, frames: np.ndarray, pitch: Floats, rng: np.random.Generator) -> Floats:
         pitch_hz = hertz(pitch + 0.15 * wander(len(frames), len(frames) // 8, rng))

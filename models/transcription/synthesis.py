@@ -48,7 +48,7 @@ def play_line(
     bursts = np.exp(-(((time_s - burst_s[:, None]) / 0.025) ** 2)).T @ (rng.random(len(notes)) ** 4)
     hiss = log_uniform(0.003, 0.05, rng) * level + log_uniform(0.01, 0.2, rng) * bursts
     noise = np.diff(coloured_noise(length + 1, rng))
-    return tone + np.repeat(hiss.astype(np.float32), STEP) * noise / noise.std()
+    return np.asarray(tone + np.repeat(hiss.astype(np.float32), STEP) * noise / noise.std())
 
 
 def _pitch_curve(
@@ -67,7 +67,8 @@ def _pitch_curve(
 
 
 def _vowels(partial_hz: Floats, note: np.ndarray, rng: np.random.Generator) -> Floats:
-    per_note = rng.uniform(*FORMANT_RANGES_HZ.T, (note.max() + 1, 4)) * rng.uniform(0.9, 1.15)
+    low_hz, high_hz = FORMANT_RANGES_HZ.T
+    per_note = rng.uniform(low_hz, high_hz, (note.max() + 1, 4)) * rng.uniform(0.9, 1.15)
     drift = np.exp(0.1 * wander(len(note), len(note) // 80, rng))
     gain = np.ones_like(partial_hz)
     for formant_hz in gaussian_filter1d(per_note[note], 12, axis=0).T * drift:

@@ -62,16 +62,17 @@ def train(shards: Path, out: Path, steps: int = 40_000) -> None:
 
     def loss_at(step: int) -> torch.Tensor:
         rng = np.random.default_rng(step)
-        batch = [example(*clips[index], rng) for index in rng.integers(len(clips), size=BATCH)]
+        batch = [example(*clips[int(index)], rng) for index in rng.integers(len(clips), size=BATCH)]
         levels, targets = (torch.from_numpy(np.stack(part)) for part in zip(*batch, strict=True))
         with torch.autocast("cpu", torch.bfloat16):
             logits = network(levels.bfloat16())
         onset, sounding, velocity = logits.float().unbind(1)
-        return 10 * (
+        loss: torch.Tensor = 10 * (
             3 * cross_entropy(onset, targets[:, 0])
             + 0.7 * cross_entropy(sounding, targets[:, 1])
             + (4 * targets[:, 0] * (velocity.sigmoid() - targets[:, 2]) ** 2).mean()
         )
+        return loss
 
     fit(network, loss_at, steps, shards / "checkpoint.pt", rate=0.008)
     export(network, torch.zeros(1, 2, FRAMES, BINS), 2, out)

@@ -37,7 +37,8 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_document(
     launch, backend, tmp_path
 ):
     server = launch(**backend).ready()
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks = "not_a_server_error,status_code_conformance,"
+    checks += "content_type_conformance,response_schema_conformance"
     options = [
         "--checks",
         checks,

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 from fastapi import Response
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from app.api.guard import WORK, guarded_router, needs
 from app.api.resources import Body, Failure, Job, Page, Record
@@ -32,7 +32,9 @@ class ImportRequest(Body):
         [Analysis.LIVE_STUDIO], min_length=1, description="MIDI always gets `composer`."
     )
 
-    model_config = {"json_schema_extra": {"examples": [{"prefix": "s3://music/new-releases"}]}}
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"prefix": "s3://music/new-releases"}]}
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

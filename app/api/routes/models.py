@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 from fastapi import Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.guard import WORK, guarded_router, needs
 from app.api.resources import Body, Job, Page, Record
@@ -33,7 +33,7 @@ class CotrainingRequest(Body):
     )
     promote: bool = Field(True, description="Whether the version goes live if it passes the gate.")
 
-    model_config = {"json_schema_extra": {"examples": [{"task": "live-studio"}]}}
+    model_config = ConfigDict(json_schema_extra={"examples": [{"task": "live-studio"}]})
 
 
 class CurvePoint(BaseModel):
@@ -121,7 +121,7 @@ def get_model(services: Stored, version_id: str) -> ModelVersion:
 
 @router.post("/models/{version_id}/activate", **ONE_VERSION)
 def activate_model(services: Stored, caller: Who, version_id: str) -> ModelVersion:
-    """Promote a version, or roll back to it. Every process follows, and stored tracks are re-scored."""
+    """Promote a version, or roll back to it. Every process follows, and tracks are re-scored."""
     with services.database.write() as connection:
         services.registry.activate(connection, version_id, caller.key_id)
         return ModelVersion.of(services.registry.get(connection, version_id))

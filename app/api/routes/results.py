@@ -84,7 +84,10 @@ def get_notes(state: AppState, track_id: str, note_format: Format = NoteFormat.J
     """A stored track's transcription, or the notes of its MIDI file."""
     content, found = _stored(state.services, track_id, [Extractor.NOTES])
     engine = Engine.NEURAL if content.kind == Kind.AUDIO else None
-    about = {"engine": engine, "model_version": engine.version if engine else "none"}
+    about: dict[str, Any] = {
+        "engine": engine,
+        "model_version": engine.version if engine else "none",
+    }
     about |= {"duration_s": content.duration_s, "warnings": found.warnings}
     rendered = state.processes.run(
         "stored_notes", found.features[Extractor.NOTES], note_format, about

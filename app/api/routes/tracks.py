@@ -93,7 +93,7 @@ async def add_track(
         Query(default_factory=lambda: list(Analysis), description="All, unless you choose."),
     ],
 ) -> Any:
-    """Store a recording or a MIDI file, with any labels that you know. Its analysis follows as a job."""
+    """Store a recording or MIDI file, with any labels you know. Its analysis follows as a job."""
     services, fields = state.services, TrackFields(**form.model_dump(exclude={"file"}))
 
     def store(kind: Kind, duration_s: float) -> queries.Document:
@@ -145,7 +145,7 @@ def delete_track(services: Stored, caller: Who, track_id: str) -> None:
     "/tracks/{track_id}/labels/{task}", response_model=Track, **needs(Scope.WRITE, NotFoundError)
 )
 def set_label(services: Stored, caller: Who, track_id: str, task: Task, body: Label) -> Any:
-    """Give a track its true label, or take it away with null. The next co-training learns from it."""
+    """Give a track its true label, or remove it with null. Co-training learns from it."""
     fields = TrackFields.checked({task.name.lower(): body.label})
     with services.database.write() as connection:
         track = tracks.get(connection, track_id)
@@ -186,6 +186,6 @@ def review_queue(
     task: Task = Task.LIVE_STUDIO,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> Any:
-    """The tracks most worth a person's label, best first. Labelling a track takes it off the queue."""
+    """The tracks most worth a person's label, best first. A labelled track leaves the queue."""
     with services.database.read() as connection:
         return {"items": queries.review_queue(connection, task, limit)}

@@ -3,7 +3,7 @@
 import { odds, pianoRoll, timeline } from "./charts.js";
 import { action, el, percent, save, tag } from "./dom.js";
 
-const MEMBERS = { svm: "SVM", xgboost: "XGBoost", mlp: "Perceptron", ngrams: "N-grams" };
+const MEMBERS = { svm: "SVM", xgboost: "XGBoost", mlp: "Perceptron", ridge: "Ridge" };
 export const warnings = (answer) => answer.warnings.map((text) => el("p.soft", text));
 
 function verdict(text, answer, kind = "") {

@@ -1,0 +1,1 @@
+"""Timings. Run them from a clone, with the `dev` extra installed."""

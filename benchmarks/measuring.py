@@ -1,0 +1,75 @@
+"""Clocks and tables."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import psutil
+
+from tests.servers import Process
+
+
+@contextmanager
+def running(command: str = "serve", **settings: object) -> Iterator[Any]:
+    with TemporaryDirectory() as folder:
+        process = Process(
+            Path(folder) / "data", command, **{"processes": 2, "worker_timeout_s": 15} | settings
+        )
+        try:
+            yield process.ready()
+        finally:
+            process.stop()
+
+
+def total(server: Any, measure: Callable[[Any], float]) -> float:
+    """A quantity summed over a server and all its children."""
+    amount = 0.0
+    for process in (psutil.Process(server.process.pid), *server.children()):
+        with suppress(psutil.Error):
+            amount += measure(process)
+    return amount
+
+
+def cpu_s(server: Any) -> float:
+    return total(server, lambda process: sum(process.cpu_times()[:2]))
+
+
+def memory_mb(server: Any) -> float:
+    """Proportional set size, which counts shared pages once."""
+    return total(server, lambda process: process.memory_full_info().pss) / 1e6
+
+
+def timed(
+    work: Callable[[], object],
+    clock: Callable[[], float] = time.process_time,
+    budget_s: float = 1.0,
+) -> tuple[float, float]:
+    """The median wall time and the mean time by `clock`, in ms. A quick first run only warms up."""
+    walls: list[float] = []
+    before, warm = clock(), False
+    while sum(walls) < budget_s:
+        began = time.perf_counter()
+        work()
+        walls.append(time.perf_counter() - began)
+        if not warm and walls[0] < 3:
+            walls, before = [], clock()
+        warm = True
+    return 1000 * median(walls), 1000 * (clock() - before) / len(walls)
+
+
+def row(*cells: object) -> None:
+    texts = (
+        f"{cell:,.{0 if cell >= 20 else 1}f}" if isinstance(cell, float) else str(cell)
+        for cell in cells
+    )
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def heading(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))

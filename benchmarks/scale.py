@@ -1,0 +1,287 @@
+"""A large catalogue, a crowd of clients, bulk import and a worker's death, on either backend."""
+
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+import typer
+
+from app.analysis import tasks
+from app.analysis.stored import pack
+from app.learning.files import load_pool
+from app.media.limits import DEFAULT_LIMITS
+from app.registry.shipped import default_model
+from app.store import tables
+from app.store.database import Database
+from app.vocabulary import Analysis, Extractor, Task
+from benchmarks.measuring import cpu_s, heading, memory_mb, row, running, timed
+from tests.servers import S3, Postgres, until
+
+cli = typer.Typer()
+
+
+@contextmanager
+def backend(postgres: bool) -> Iterator[Callable[[], dict[str, str]]]:
+    """Yields a maker of settings for an empty deployment."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(TemporaryDirectory())
+        if not postgres:
+            yield lambda: {
+                "database_url": f"sqlite:///{folder}/{secrets.token_hex(4)}.db",
+                "storage_url": folder,
+            }
+            return
+        database, store = Postgres(), S3(folder)
+        stack.callback(database.close)
+        stack.callback(store.close)
+        yield (
+            lambda: (
+                {"database_url": database.new_database(), "storage_url": "s3://greenroom"}
+                | store.settings
+            )
+        )
+
+
+def peak_mb(server: Any, work: Callable[[], object]) -> float:
+    with ThreadPoolExecutor(1) as thread:
+        future, peak = thread.submit(work), 0.0
+        while not future.done():
+            peak = max(peak, memory_mb(server))
+            time.sleep(0.5)
+        future.result()
+    return peak
+
+
+def fill(url: str, count: int, with_features: int) -> None:
+    """Rows made up in SQL. The features are those of the shipped pool, with noise."""
+    pool, rng = (
+        load_pool(default_model(Task.LIVE_STUDIO).pool_path.read_bytes()),
+        np.random.default_rng(0),
+    )
+    numbers = f"WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {count})"
+    label = "CASE WHEN n % 10 = 0 THEN 'live' ELSE 'studio' END"
+    selects = {
+        "contents": "'h' || n, 'audio', 1, 200, NULL FROM s",
+        "tracks": "n, 't' || n, 'e' || n, NULL, 'Title ' || n, 'Artist ' || n % 50000, "
+        "'title ' || n, 'h' || n, 'analysed', '{}', NULL, '2020-01-01 00:00:00' FROM s",
+        "predictions": f"n, 'live-studio', 'old', {label}, 0.9, '{{}}', n % 50 = 0, 0, '[]', "
+        " n % 50 / 49, '[]' FROM s",
+        "labels": f"n, 'live-studio', {label}, FALSE FROM s "
+        f"WHERE n % 1001 = 0 AND n > {with_features}",
+    }
+    with Database(url).write() as connection:
+        for table, select in selects.items():
+            connection.execute(
+                sa.text(f"INSERT INTO {table} {numbers} SELECT {select}".replace(":", r"\:"))
+            )
+        for start in range(1, with_features + 1, 5000):
+            rows = []
+            for number in range(start, min(start + 5000, with_features + 1)):
+                views = {
+                    name: view[number % len(pool)]
+                    + 0.05 * rng.standard_normal(view.shape[1:], np.float32)
+                    for name, view in pool.views.items()
+                }
+                paper = {name: views.pop(name) for name in ("mfcc", "beat")}
+                for extractor, arrays in (
+                    (Extractor.PAPER, paper),
+                    (Extractor.LISTENING, views | {"excerpt": np.zeros(1)}),
+                ):
+                    rows.append(
+                        {
+                            "content_hash": f"h{number}",
+                            "extractor": extractor,
+                            "data": pack(arrays),
+                            "warnings": [],
+                        }
+                    )
+            connection.execute(tables.features.insert(), rows)
+
+
+@cli.command()
+def lists(postgres: bool = False, tracks: int = 1_000_000) -> None:
+    """A page of 50 under each filter."""
+    with backend(postgres) as new, running(**(settings := new())) as server:
+        fill(settings["database_url"], tracks, 0)
+        if postgres:
+            with Database(settings["database_url"]).write() as connection:
+                connection.exec_driver_sql(
+                    "ANALYZE"
+                )  # As autovacuum would have, during a real import.
+        heading("Query", "Wall ms")
+        queries = [
+            "",
+            f"cursor={tracks // 9}",
+            "predicted=live",
+            "predicted=live&uncertain=true",
+            "label=live",
+            "label=studio&predicted=live",
+        ]
+        queries += [
+            "artist=Artist 77",
+            "artist=Artist 77&predicted=studio",
+            "external_id=e77",
+            "status=failed",
+            "q=title",
+            "q=777777",
+        ]
+        for path in (*(f"/tracks?{query}" for query in queries), "/review"):
+            row(path, timed(partial(server.ok, "GET", path), budget_s=0.2)[0])
+
+
+@cli.command()
+def cotraining(song: Path, postgres: bool = False, tracks: int = 100_000) -> None:
+    """A live/studio run, with predictions going on, and the re-scoring after it."""
+    with backend(postgres) as new, running(**(settings := new())) as server:
+        fill(settings["database_url"], tracks, tracks)
+        predict = partial(server.ok, "POST", "/live-studio", files={"file": song.read_bytes()})
+        idle_ms, idle_mb, began = timed(predict)[0], memory_mb(server), time.perf_counter()
+        job_id = server.ok("POST", "/admin/cotraining", json={"task": "live-studio"})["id"]
+        busy_ms = timed(predict, budget_s=3)[0]
+        peak = peak_mb(server, partial(server.ended, job_id, 600))
+        run_s, result = time.perf_counter() - began, server.ended(job_id)["result"]
+        server.ok("POST", f"/admin/models/{result['model_version']}/activate")
+        server.ended(server.ok("GET", "/jobs?kind=rescoring")["items"][0]["id"], 600)
+        heading(
+            "Run s", "Peak MB", "Idle MB", "Prediction ms, idle", "During the run", "Re-scoring s"
+        )
+        row(run_s, peak, idle_mb, idle_ms, busy_ms, time.perf_counter() - began - run_s)
+
+
+@cli.command()
+def memory(song: Path, long_recording: Path) -> None:
+    """Peak memory while transcribing each file."""
+    with running(processes=1) as server:
+        heading("File", "Peak MB")
+        for path in (song, long_recording):
+            row(
+                path.name,
+                peak_mb(
+                    server,
+                    partial(
+                        server.ok, "POST", "/transcriptions", files={"file": path.read_bytes()}
+                    ),
+                ),
+            )
+
+
+@cli.command()
+def crowd(song: Path, postgres: bool = False, clients: int = 64, seconds: int = 60) -> None:
+    """Clients that ask for labels, store tracks and list them, and honour Retry-After."""
+    data, statuses, health_ms, sizes_mb = song.read_bytes(), Counter[int](), [], []
+    with (
+        backend(postgres) as new,
+        running(**new()) as server,
+        ThreadPoolExecutor(clients) as threads,
+    ):
+        deadline = time.monotonic() + seconds
+
+        def client(number: int) -> None:
+            while time.monotonic() < deadline:
+                response = server.api.post(
+                    "/live-studio" if number % 8 else "/tracks?analyses=live-studio",
+                    files={"file": data},
+                )
+                statuses.update(
+                    [
+                        response.status_code,
+                        *([] if number % 8 else [server.api.get("/tracks").status_code]),
+                    ]
+                )
+                time.sleep(int(response.headers.get("retry-after", 0)))
+
+        futures, watcher = (
+            [threads.submit(client, number) for number in range(clients)],
+            server.client(None),
+        )
+        while time.monotonic() < deadline:
+            health_ms += [
+                1000 * watcher.get(f"{server.url}/healthz").elapsed.total_seconds()
+                for _ in range(3)
+            ]
+            sizes_mb.append(memory_mb(server))
+            time.sleep(1)
+        for future in futures:
+            future.result()
+    heading(
+        "Statuses",
+        "Successes a second",
+        "/healthz ms: median",
+        "worst",
+        "MB: first third",
+        "last third",
+    )
+    third, successes = (
+        len(sizes_mb) // 3,
+        sum(count for status, count in statuses.items() if status < 300),
+    )
+    row(
+        dict(statuses),
+        successes / seconds,
+        float(np.median(health_ms)),
+        max(health_ms),
+        max(sizes_mb[:third]),
+        max(sizes_mb[-third:]),
+    )
+
+
+@cli.command()
+def imports(song: Path, postgres: bool = False, files: int = 160) -> None:
+    """Copies of an MP3, made distinct by a trailing tag, with one worker and with two."""
+    bare_ms = timed(
+        partial(tasks.extract, song, DEFAULT_LIMITS, [Analysis.LIVE_STUDIO]), budget_s=3
+    )[0]
+    heading("Workers", "Files a second", "Bare analysis, one core", "CPU ms a file")
+    with TemporaryDirectory() as inbox, backend(postgres) as new:
+        for number in range(files):
+            Path(inbox, f"{number}.mp3").write_bytes(
+                song.read_bytes() + f"TAG{number:<125}".encode()
+            )
+        for count in (1, 2):
+            settings = new() | {"import_roots": inbox, "processes": "1", "embedded_worker": "false"}
+            with ExitStack() as stack:
+                server, *workers = (
+                    stack.enter_context(running(c, **settings))
+                    for c in ("serve", *["worker"] * count)
+                )
+                path = f"/jobs/{server.ok('POST', '/imports', json={'prefix': inbox})['id']}"
+                first = until(lambda: server.ok("GET", path)["progress"]["done"])  # noqa: B023
+                began, before_s = time.perf_counter(), sum(map(cpu_s, workers))
+                left = server.ended(path.removeprefix("/jobs/"))["result"]["imported"] - first
+                row(
+                    count,
+                    left / (time.perf_counter() - began),
+                    1000 / bare_ms,
+                    1000 * (sum(map(cpu_s, workers)) - before_s) / left,
+                )
+
+
+@cli.command()
+def takeover(song: Path, postgres: bool = False) -> None:
+    """Seconds from `kill -9` of a worker until another has its job."""
+    with (
+        backend(postgres) as new,
+        running(**(settings := new()), embedded_worker=False) as server,
+        running("worker", **settings) as doomed,
+    ):
+        job_id = server.add(song.read_bytes(), ["transcription"])["job_id"]
+        until(lambda: server.ok("GET", f"/jobs/{job_id}")["status"] == "running")
+        doomed.kill()
+        began = time.perf_counter()
+        with running("worker", **settings) as heir:
+            until(lambda: "Taking over" in heir.log)
+            print(f"Taken over in {time.perf_counter() - began:.0f} s.")
+            print("The job", server.ended(job_id)["status"])
+
+
+if __name__ == "__main__":
+    cli()
