@@ -38,7 +38,7 @@ PREDICTORS = {
         max_unlabelled=200_000,
     ),
     Task.COMPOSER: Predictor(
-        composer_features.views_of,
+        lambda model, features: composer_features.views_of(model.front, features),
         composer_answer.answers,
         composer_training.fit,
         composer_training.COTRAINING,

@@ -31,6 +31,8 @@ def start_template() -> None:
     # Without these, glibc hands each large array back to the kernel and faults the next one in.
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
+    # Its helper frees the pools' semaphores at exit, as it should, and would print a warning.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     multiprocessing.set_forkserver_preload([TASKS])
     multiprocessing.forkserver.ensure_running()
 

@@ -10,7 +10,6 @@ from app.composer.events import events_of
 from app.composer.patterns import pattern_counts
 from app.composer.projection import project
 from app.errors import TooShortError
-from app.learning.model import Model
 from app.media.notes import Notes
 
 MIN_NOTES, MIN_MOMENTS = 24, 12
@@ -32,5 +31,5 @@ def extract(notes: Notes) -> dict[str, Array]:
     }
 
 
-def views_of(model: Model, features: Mapping[str, Array]) -> dict[str, Floats]:
-    return {"descriptors": features["descriptors"], **project(model.front, features)}
+def views_of(front: Mapping[str, Array], features: Mapping[str, Array]) -> dict[str, Floats]:
+    return {"descriptors": features["descriptors"], **project(front, features)}

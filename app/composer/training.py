@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from app.arrays import Array, Floats, Ints
 from app.composer import features, projection
 from app.composer.answer import UNKNOWN, familiarity
+from app.composer.nonsense import nonsense
 from app.composer.patterns import FAMILIES, WIDTH
 from app.composer.performance import misheard, played
 from app.errors import TooShortError
 from app.learning import learners
-from app.learning.dataset import Dataset, balanced
+from app.learning.dataset import Dataset, balanced, stacked
 from app.learning.ensemble import Spec, fit_ensemble
 from app.learning.model import Model, Rule
 from app.media.notes import Notes
@@ -26,10 +27,11 @@ MEMBERS = (
     Spec("mlp", EVERYTHING, learners.perceptron),
     Spec("ridge", ("patterns",), learners.logistic),
 )
+WHITENED = partial(learners.discriminant, whiten=True)
 COTRAINING = {
     Strategy.CONSENSUS: (
-        Spec("descriptors", ("descriptors",), learners.discriminant),
-        Spec("ngrams", ("patterns", "style"), learners.discriminant),
+        Spec("descriptors", ("descriptors",), WHITENED),
+        Spec("ngrams", ("patterns", "style"), WHITENED),
     ),
     Strategy.FEATURE_VIEWS: (
         Spec("descriptors", ("descriptors",), learners.linear_svm),
@@ -43,6 +45,7 @@ COTRAINING = {
 }
 DECLINED_SHARE = 0.14  # Of pieces by known composers, which sets the threshold.
 PERFORMED_SHARE = 0.35  # Of the pool's rows.
+NONSENSE_PIECES = 40
 Features = Mapping[str, Array]
 
 
@@ -91,6 +94,15 @@ class Corpus:
 
     def train(self, pieces: Ints) -> tuple[Model, Dataset]:
         front, pool = self.pool(pieces)
+        if UNKNOWN in pool.labels:
+            noise = [
+                features.views_of(front, features.extract(nonsense(seed)))
+                for seed in range(NONSENSE_PIECES)
+            ]
+            groups = [f"nonsense {seed}" for seed in range(NONSENSE_PIECES)]
+            pool = Dataset.joined(
+                [pool, Dataset.of(stacked(noise), [UNKNOWN] * len(noise), groups)]
+            )
         return replace(fit(pool), front=front), pool
 
 

@@ -20,8 +20,7 @@ from app.vocabulary import Strategy
 THRESHOLD_STEP = 0.02
 DEFAULT_ROUNDS = {Strategy.CONSENSUS: 8, Strategy.FEATURE_VIEWS: 25, Strategy.CLASSIFIER_VIEWS: 15}
 FINAL_SHARE = 0.8
-PSEUDO_WEIGHT = 0.3
-PSEUDO_TOTAL = 500  # However large the catalogue, its pseudo-labels weigh at most this many rows.
+PSEUDO_WEIGHT = 0.3  # And however many there are, together they never outweigh the true labels.
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,12 @@ def cotrain(
     rounds, consensus = rounds or DEFAULT_ROUNDS[strategy], strategy is Strategy.CONSENSUS
     everything = Dataset.joined([labelled, unlabelled]).views
     scalers = [scaler_for(everything, spec.views) for spec in specs]
-    classes = np.unique(labelled.labels)
+    classes, counts = np.unique(labelled.labels, return_counts=True)
     chosen, guess = np.zeros(len(unlabelled), bool), np.zeros(len(unlabelled), int)
     confidence, ratio, threshold = np.zeros(len(unlabelled)), None, None
     for number in range(rounds + 1):
         rows = np.flatnonzero(chosen)
-        weight = min(PSEUDO_WEIGHT, PSEUDO_TOTAL / max(len(rows), 1)) if consensus else 1.0
+        weight = min(PSEUDO_WEIGHT, labelled.weights.sum() / max(len(rows), 1)) if consensus else 1
         pseudo = replace(unlabelled[rows], labels=classes[guess[rows]]).weighted(weight)
         data = Dataset.joined([labelled, pseudo])
         members = [
@@ -71,6 +70,9 @@ def cotrain(
         if consensus:
             if ratio is None:
                 ratio = np.bincount(merged.argmax(axis=1), minlength=len(classes)) + 0.5
+                if start is None:  # A model of few labels misjudges it; meet their own halfway.
+                    ratio = np.sqrt(ratio * counts)
+                    ratio *= len(unlabelled) / ratio.sum()
             merged = _with_ratio(merged, ratio)
             guess, confidence = merged.argmax(axis=1), merged.max(axis=1)
             agreed = 2 * (votes.argmax(axis=2) == guess).sum(axis=0) >= len(votes)

@@ -34,10 +34,15 @@ def logistic(x: Floats, y: Ints, weights: Floats) -> Linear:
     return Linear(*_per_class(fitted.coef_.T, fitted.intercept_))
 
 
-def discriminant(x: Floats, y: Ints, weights: Floats) -> Linear:
-    """Gaussian classes with one covariance, shrunk more when rows are few. Closed form."""
+def discriminant(x: Floats, y: Ints, weights: Floats, *, whiten: bool = False) -> Linear:
+    """Gaussian classes with one covariance, shrunk more when rows are few. Closed form.
+
+    With `whiten` every row counts fully in the covariance. Pseudo-labelled rows then teach which
+    directions vary most within a class, such as instrumentation among a composer's works.
+    """
     membership = np.eye(y.max() + 1, dtype=np.float32)[y] * weights[:, None].astype(np.float32)
     means = membership.T @ x / membership.sum(axis=0)[:, None]
+    weights = np.ones(len(x)) if whiten else weights
     residuals = (x - means[y]) * np.sqrt(weights / weights.sum())[:, None].astype(np.float32)
     covariance, width = (residuals.T @ residuals).astype(float), x.shape[1]
     shrinkage = np.trace(covariance) / width * (0.3 + 3 * width / weights.sum()) + 1e-6

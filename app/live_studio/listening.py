@@ -54,12 +54,13 @@ def views_of(heard: list[Floats], *, excerpt: bool) -> dict[str, Floats]:
         crowd, venue, speech = outputs[:3].clip(-8, 8)
         # A second of crowd counts, and one frame of it does not.
         peak = uniform_filter1d(crowd, 7).max()
+        # Evidence is one-sided: a dry mix does not cancel the applause after it.
         cues = [
             np.logaddexp(0, peak),
             np.sqrt(expit(crowd).mean()),
             # The lack of a crowd says little about a preview, whose real edges are missing.
             expit(-peak) * (not excerpt),
-            venue.mean(),
+            np.logaddexp(0, venue.mean()),
             expit(venue).mean(),
             expit(speech).mean(),
         ]

@@ -16,8 +16,9 @@ from app.transcription.spectrogram import FRAME_S, HOP, network_input, spectrogr
 CHUNK_FRAMES = 1000
 MARGIN_FRAMES = 44  # The network sees 36 frames either way, and the long window 4 more.
 MEMORY_DB = 12  # A quiet passage is turned up by at most this, so that its noise stays quiet.
-ONSET_THRESHOLD = 0.35
-SOUNDING_THRESHOLD = 0.4
+# Both thresholds were tuned on rendered clips, not on the measuring recordings.
+ONSET_THRESHOLD = 0.45
+SOUNDING_THRESHOLD = 0.55
 
 
 def transcribe(blocks: Iterable[Floats]) -> Notes:

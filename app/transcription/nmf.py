@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 from safetensors.numpy import load_file
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
 from app.arrays import Floats
 from app.learning.runtime import shipped
@@ -23,11 +23,11 @@ FRAME_S = HOP / RATE_HZ
 MEDIAN_FRAMES = 3  # 100 ms.
 ITERATIONS = 50
 CHUNK_FRAMES, MARGIN_FRAMES = 500, 32
-# These three were tuned on rendered piano, not on the measuring recordings.
+# These were tuned on rendered piano, not on the measuring recordings.
 COMPRESSION = 0.7
-ONSET_THRESHOLD = 0.2
+ONSET_THRESHOLD = 0.18
 LOCAL_SHARE = 0.7
-SOUNDING_SHARE = 0.08
+SOUNDING_SHARE = 0.12
 
 
 def transcribe(blocks: Iterable[Floats]) -> Notes:
@@ -45,13 +45,21 @@ def rise(levels: Floats) -> Floats:
     return np.maximum(np.roll(levels, -1, axis=0) - np.roll(levels, 1, axis=0), 0)
 
 
-def activations(levels: Floats, templates: Floats) -> Floats:
+def activations(levels: Floats, templates: Floats, iterations: int = ITERATIONS) -> Floats:
     """Minimise KL(levels, gains @ templates) over gains; each template sums to 1."""
     gains = levels @ templates.T
-    for _ in range(ITERATIONS):
+    for _ in range(iterations):
         gains *= (levels / (gains @ templates + np.float32(1e-12))) @ templates.T
         np.maximum(gains, 1e-12, out=gains)  # Subnormal floats are a hundred times slower.
-    return gains[:, :KEYS]
+    return gains
+
+
+def _equalised(templates: Floats, levels: Floats) -> Floats:
+    """The templates with the smooth frequency response of this piano, room and microphone."""
+    modelled = activations(levels, templates, ITERATIONS // 5).sum(axis=0) @ templates
+    response = gaussian_filter1d(levels.sum(axis=0), 8) / gaussian_filter1d(modelled, 8)
+    coloured = templates * (response / (response.max() + 1e-20)).clip(0.01)
+    return np.asarray(coloured / coloured.sum(axis=1, keepdims=True))
 
 
 @cache
@@ -62,12 +70,13 @@ def _templates() -> Floats:
 def _listen(blocks: Iterable[Floats], templates: Floats) -> Iterator[Evidence]:
     tuning, loudest = Tuning(), 1e-6
     for chunk in chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=MARGIN_FRAMES):
-        levels = spectrogram(chunk.samples, tuning)
-        struck = activations(rise(levels) ** np.float32(COMPRESSION), templates)
-        held = activations(levels ** np.float32(COMPRESSION), templates)
-        held = median_filter(held, (MEDIAN_FRAMES, 1))
+        levels = spectrogram(chunk.samples, tuning) ** np.float32(COMPRESSION)
+        fitted = _equalised(templates, levels)
+        struck = activations(rise(levels), fitted)[:, :KEYS]
+        held = median_filter(activations(levels, fitted)[:, :KEYS], (MEDIAN_FRAMES, 1))
         # A click rises too, but only a note is still there afterwards.
-        struck = np.sqrt(struck * np.roll(held, -2, axis=0))
+        stays = np.maximum(np.roll(held, -2, axis=0) - np.roll(held, 2, axis=0) / 2, 0)
+        struck = struck**0.7 * stays**0.3
         loudest = max(loudest, float(struck[chunk.core].max(initial=0)))
         nearby = maximum_filter1d(struck.max(axis=1), MARGIN_FRAMES)[:, None]
         reference = np.maximum(nearby, 0.05 * loudest) ** LOCAL_SHARE * loudest ** (1 - LOCAL_SHARE)

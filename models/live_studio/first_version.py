@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from app.arrays import Array
 from app.cli.saving import save
 from app.learning.dataset import Dataset, stacked
 from app.learning.runtime import shipped_network
@@ -13,6 +14,26 @@ from app.live_studio.training import fit
 from app.settings import Settings
 from app.vocabulary import LIVE, STUDIO
 from models.live_studio.simulate import STEPS_PER_DB
+from models.live_studio.train import STRIDE
+
+DESK_SHARE = 0.45
+
+
+def with_desk_mixes(shard: dict[str, Array]) -> Array:
+    """The levels, with some live tracks as clean as a studio's wherever no crowd is heard.
+
+    Live albums are often mixed so: the audience's microphones come up only between the songs.
+    """
+    levels, rng = shard["levels"].copy(), np.random.default_rng(0)
+    crowd = (shard["targets"][:, :, 0] > 0.3).repeat(STRIDE, axis=-1)[..., : levels.shape[-1]]
+    whole = ~shard["excerpt"]
+    for track in np.flatnonzero(shard["live"] & whole & (crowd[:, ::2].sum(axis=(1, 2)) > 100)):
+        twins = np.flatnonzero(~shard["live"] & whole & (shard["artist"] == shard["artist"][track]))
+        if rng.random() < DESK_SHARE:
+            levels[track] = np.where(
+                crowd[track][:, None], levels[track], levels[rng.choice(twins)]
+            )
+    return levels
 
 
 def build(held_out_shard: Path, out: Path) -> None:
@@ -21,7 +42,7 @@ def build(held_out_shard: Path, out: Path) -> None:
         views_of(
             hear(list(levels.astype(np.float32) / STEPS_PER_DB), network), excerpt=bool(excerpt)
         )
-        for levels, excerpt in zip(shard["levels"], shard["excerpt"], strict=True)
+        for levels, excerpt in zip(with_desk_mixes(shard), shard["excerpt"], strict=True)
     ]
     views = stacked(rows) | {name: shard[name].astype(np.float32) for name in ("mfcc", "beat")}
     pool = Dataset.of(views, np.where(shard["live"], LIVE, STUDIO), shard["artist"])

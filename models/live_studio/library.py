@@ -39,7 +39,7 @@ class Song:
 
 
 class Library:
-    """Reads the folders that docs in the model's card describe."""
+    """Reads the folders that the model's card describes."""
 
     def __init__(self, sources: Path, ambience: Path, studio: Studio, *, held_out: bool) -> None:
         rng = np.random.default_rng(held_out)

@@ -32,7 +32,7 @@ def coloured(stored: Array, rng: np.random.Generator) -> Floats:
     return network_input(levels_db + response_db[:, None], rng.normal(0, 4))
 
 
-def train(shards: Path, out: Path, steps: int = 16_000) -> None:
+def train(shards: Path, out: Path, steps: int = 12_000) -> None:
     torch.manual_seed(0)
     loaded = [np.load(path) for path in sorted(shards.glob("*.npz"))]
     levels, targets, teacher = (
