@@ -56,7 +56,7 @@ def example(stored: Array, notes: Floats, rng: np.random.Generator) -> tuple[Flo
     return network_input(levels_db, reference_db), targets
 
 
-def train(shards: Path, out: Path, steps: int = 40_000) -> None:
+def train(shards: Path, out: Path, steps: int = 19_000) -> None:
     torch.manual_seed(0)
     clips, network = load_clips(shards), Network()
 

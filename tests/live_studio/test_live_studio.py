@@ -38,6 +38,11 @@ def test_the_label_does_not_depend_on_how_a_track_was_saved(label, saved):
     assert answer(saved(TRACKS[label]))["label"] == label
 
 
+def test_applause_outweighs_a_dry_mix():
+    votes = answer(wav(TRACKS["live"]))["votes"]
+    assert votes["middle"] < 0.5 < votes["ending"]
+
+
 def test_evidence_points_at_the_applause():
     evidence = answer(wav(TRACKS["live"]))["evidence"]
     assert (

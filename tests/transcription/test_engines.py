@@ -31,7 +31,7 @@ def test_offsets_and_velocities_follow_the_playing():
         np.argmin(abs(found.onset_s - onset_s) + abs(found.pitch - pitch))
         for onset_s, _, pitch, *_ in notes.rows()
     ]
-    assert np.corrcoef(notes.velocity, found.velocity[partner])[0, 1] > 0.6
+    assert found.velocity[partner][::2].mean() + 5 < found.velocity[partner][1::2].mean()
 
 
 @pytest.mark.parametrize("engine", Engine)

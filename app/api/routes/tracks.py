@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import Depends, File, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from app.api.guard import UPLOAD, WORK, guarded_router, needs
 from app.api.resources import Body, Page, Track, check_room_for_job
@@ -29,8 +29,14 @@ ADDING = needs(Scope.WRITE, *UPLOAD, ConflictError)
 ADDING["responses"][200] = {"model": Track, "description": "The `external_id` was known."}
 
 
+def _start_blank(schema: dict[str, Any]) -> None:
+    """Swagger UI would otherwise fill each field with the word "string", and send it."""
+    for name in TrackFields.model_fields:
+        schema["properties"][name]["examples"] = [""]
+
+
 class TrackForm(TrackFields, FileForm):
-    pass
+    model_config = ConfigDict(json_schema_extra=_start_blank)
 
 
 class Label(Body):
