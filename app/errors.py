@@ -88,3 +88,7 @@ class UnavailableError(TemporaryError):
 
 class DiskFullError(TemporaryError):
     code, status, title = "disk_full", 507, "The server has no room left"
+
+
+class JobEndedError(Exception):
+    """The job was cancelled, or another attempt has finished it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.analysis.predictors import PREDICTORS
+from app.analysis.trainers import TRAINERS
 from app.arrays import Bools
 from app.composer.answer import familiarity
 from app.learning import gate
@@ -54,7 +54,7 @@ def improve(
         if tuple(np.unique(known.labels)) != active.classes:
             start = None
     curve: Curve = []
-    specs = PREDICTORS[task].cotraining[strategy]
+    specs = TRAINERS[task].cotraining[strategy]
     for last in cotrain(strategy, specs, known, unlabelled[usable], rounds, start):
         point = {"round": last.number, "pseudo_labels": len(last.rows), "threshold": last.threshold}
         score = balanced_accuracy(test.labels, last.model.labels(test.views)) if len(test) else None
@@ -63,7 +63,7 @@ def improve(
 
     report("fitting the model", rounds, rounds + 1, curve)
     if strategy is Strategy.CONSENSUS:
-        model = PREDICTORS[task].fit(known, last.pseudo)
+        model = TRAINERS[task].fit(known, last.pseudo)
     else:
         on_paper = (
             (Extractor.LISTENING, Extractor.PAPER)

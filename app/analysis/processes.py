@@ -1,22 +1,24 @@
 """A bounded pool of warm child processes. A crash or a time-out fails only its own task."""
 
 import asyncio
+import logging
 import multiprocessing
 import multiprocessing.forkserver
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 from pebble import ProcessExpired, ProcessPool
 
-from app.errors import AnalysisFailedError
+from app.errors import AnalysisFailedError, GreenroomError, JobEndedError, UnavailableError
+from app.logs import configure_logging
 
-TASKS = "app.analysis.tasks"
+TASKS, FUSING = "app.analysis.tasks", "app.analysis.fusing"
 ONE_THREAD = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -33,7 +35,7 @@ def start_template() -> None:
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
     # Its helper frees the pools' semaphores at exit, as it should, and would print a warning.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    multiprocessing.set_forkserver_preload([TASKS])
+    multiprocessing.set_forkserver_preload([TASKS, FUSING, "xgboost"])
     multiprocessing.forkserver.ensure_running()
 
 
@@ -84,17 +86,26 @@ class Processes:
             yield
         except ProcessExpired as error:
             raise AnalysisFailedError("The process that was working on it stopped.") from error
+        except BrokenExecutor as error:
+            raise UnavailableError("The analysis processes are restarting.") from error
         except TimeoutError as error:
             raise AnalysisFailedError(f"The work took over {self._timeout_s} seconds.") from error
 
 
 def run_task(task: str, *arguments: Any) -> Any:
     module, _, name = task.rpartition(":")
-    return getattr(import_module(module or TASKS), name)(*arguments)
+    try:
+        return getattr(import_module(module or TASKS), name)(*arguments)
+    except (GreenroomError, JobEndedError):
+        raise
+    except Exception as error:
+        logging.getLogger(__name__).exception("The task %s failed unexpectedly", task)
+        raise AnalysisFailedError("It met an unexpected error, which is in the log.") from error
 
 
 def _prepare_child(niceness: int) -> None:
     os.nice(niceness)
+    configure_logging()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

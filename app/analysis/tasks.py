@@ -21,7 +21,6 @@ from app.media.notes import FIELDS, Notes, Score
 from app.media.piano_roll import draw_piano_roll
 from app.media.recording import Recording
 from app.transcription.engines import transcribe
-from app.transcription.fusion import Part, fuse
 from app.vocabulary import Analysis, Engine, Extractor, NoteFormat, Task
 
 Answer = dict[str, Any]
@@ -92,61 +91,18 @@ def transcription(
             "model_version": engine.version,
             "duration_s": round(recording.duration_s, 3),
         }
-    return _rendered(found.notes, form, about | {"warnings": found.warnings})
+    return rendered(found.notes, form, about | {"warnings": found.warnings})
 
 
 def stored_notes(packed: bytes, form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
-    return _rendered(Notes(**unpack([packed])), form, about)
+    return rendered(Notes(**unpack([packed])), form, about)
 
 
 def listed_notes(rows: list[Answer], form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
-    return _rendered(Notes.of(*([row[name] for row in rows] for name in FIELDS)), form, about)
+    return rendered(Notes.of(*([row[name] for row in rows] for name in FIELDS)), form, about)
 
 
-def fusion_input(path: Path, limits: Limits, engine: Engine) -> Score:
-    return notes_in(path, limits, engine, tables=True)
-
-
-def fusion(
-    scores: Sequence[Score],
-    names: Sequence[str],
-    weights: Sequence[float],
-    engine: Engine,
-    form: NoteFormat,
-) -> tuple[bytes, Answer]:
-    fused = fuse([item.notes for item in scores], weights)
-    inputs, warnings = [], []
-    for index, (name, item, part) in enumerate(zip(names, scores, fused.parts, strict=True)):
-        inputs.append(
-            {
-                "name": name,
-                "note_count": len(item.notes),
-                "weight": weights[index],
-                **_described(part),
-            }
-        )
-        told = [*item.warnings, *([f"It was left out: {part.left_out}."] if part.left_out else [])]
-        warnings += [f"Input {index + 1} ({name}): {text}" for text in told]
-    if fused.notes_before_start:
-        warnings.append(
-            f"{fused.notes_before_start} notes from before the first input's start were dropped."
-        )
-    return _rendered(
-        fused.notes, form, {"inputs": inputs, "model_version": engine.version, "warnings": warnings}
-    )
-
-
-def _described(part: Part) -> Answer:
-    return {
-        "used": part.left_out is None,
-        "left_out": part.left_out,
-        "offset_s": part.clock and round(part.clock.offset_s, 4),
-        "drift": part.clock and round(part.clock.drift, 7),
-        "distance": part.distance and round(part.distance, 4),
-    }
-
-
-def _rendered(notes: Notes, form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
+def rendered(notes: Notes, form: NoteFormat, about: Answer) -> tuple[bytes, Answer]:
     if form is NoteFormat.JSON:
         return orjson.dumps({**about, "notes": notes.records()}), about
     return WRITERS[form](notes), about

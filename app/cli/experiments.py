@@ -11,6 +11,7 @@ import numpy as np
 
 from app.analysis.predictors import PREDICTORS, model_at, views_for
 from app.analysis.stored import EXTRACTORS
+from app.analysis.trainers import TRAINERS
 from app.arrays import Array
 from app.cli.batches import run_all
 from app.composer.training import Corpus
@@ -43,7 +44,7 @@ class Experiments:
         probabilities = _answered(model, data.views)
         for train, test in folds(data.labels, data.groups, fold_count) if fold_count else ():
             probabilities[test] = _answered(
-                PREDICTORS[Task.LIVE_STUDIO].fit(data[train], None), data[test].views
+                TRAINERS[Task.LIVE_STUDIO].fit(data[train], None), data[test].views
             )
         figures: Figures = {"all": summarise(data.labels, probabilities, model.classes)}
         if self.plot:
@@ -144,7 +145,7 @@ class Experiments:
                     [np.flatnonzero(pool.labels == name)[:n] for name, n in PAPER_SIZE.items()]
                 )
             ]
-        figures = run_protocol(data, PREDICTORS[task].cotraining)
+        figures = run_protocol(data, TRAINERS[task].cotraining)
         if self.plot:
             plots.draw_learning_curves(figures, self.plot)
         return figures
@@ -154,7 +155,7 @@ class Experiments:
             corpus = self._corpus()[1]
             return corpus.train(np.arange(len(corpus.labels)))
         data = self._recordings()[1]
-        return PREDICTORS[task].fit(data, None), data
+        return TRAINERS[task].fit(data, None), data
 
     def _manifest(self) -> Path:
         if self.manifest is None:

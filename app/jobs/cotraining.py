@@ -4,8 +4,9 @@ from concurrent.futures import wait
 
 import sqlalchemy as sa
 
+from app.errors import JobEndedError
 from app.jobs.context import Context
-from app.store.job_records import OPEN, JobEndedError, JobKind
+from app.store.job_records import OPEN, JobKind
 from app.store.tables import jobs
 
 POLL_S = 0.3

@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 from dbos import DBOS
 
-from app.errors import GreenroomError
+from app.errors import GreenroomError, JobEndedError
 from app.jobs.context import Context
-from app.store.job_records import OPEN, JobEndedError, JobKind
+from app.store.job_records import OPEN, JobKind
 from app.store.tables import Moment, deliveries, id_at, idempotency, jobs, now, workers
 
 KEEP_TOKENS, KEEP_JOBS, KEEP_DELIVERIES = timedelta(days=1), timedelta(days=7), timedelta(days=30)

@@ -9,8 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from app.analysis.improvement import Improvement, improve
-from app.analysis.predictors import PREDICTORS, model_at, views_for
+from app.analysis.predictors import model_at, views_for
 from app.analysis.stored import EXTRACTORS, unpack
+from app.analysis.trainers import TRAINERS
 from app.catalog.contents import load_features
 from app.jobs.services import Services
 from app.learning.dataset import Dataset
@@ -127,7 +128,7 @@ def _choose(
     connection: sa.Connection, task: Task, strategy: Strategy, limit: int | None
 ) -> tuple[list[Row], list[Row]]:
     """One track per content. Ordering by hash makes any cut a fair and repeatable sample."""
-    most = PREDICTORS[task].max_unlabelled
+    most = TRAINERS[task].max_unlabelled
     limit = min(
         limit or most, most if strategy is Strategy.CONSENSUS else min(most, PAPER_MAX_UNLABELLED)
     )

@@ -12,12 +12,12 @@ from contextlib import suppress
 from dbos import DBOS, DBOSPortableJSONSerializer
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
-from app.errors import GreenroomError, TemporaryError
+from app.errors import GreenroomError, JobEndedError, TemporaryError
 from app.jobs import analysis, cotraining, imports, scoring, webhooks
 from app.jobs.context import Context
 from app.jobs.janitor import Janitor
 from app.jobs.services import Services
-from app.store.job_records import JobEndedError, JobKind
+from app.store.job_records import JobKind
 from app.store.outbox import APPLICATION, APPLICATION_VERSION, DELIVERY, WORKFLOW, Lane
 from app.store.tables import new_id
 

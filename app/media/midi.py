@@ -5,11 +5,12 @@ import struct
 import numpy as np
 import symusic
 
-from app.errors import DamagedFileError, TooLargeError, UnsupportedMediaError
+from app.errors import DamagedFileError, TooLargeError, TooLongError, UnsupportedMediaError
 from app.media.kinds import MIDI_HEADER, MIDI_WRAPPER_BYTES
 from app.media.limits import DEFAULT_LIMITS, Limits
 from app.media.notes import Notes, Score, check_note_count
 
+LONGEST_S = 10 * 86_400  # Written again, anything much longer would overflow its ticks.
 SMPTE_FLAG = 0x8000
 TICKS_PER_QUARTER = 960
 TICKS_PER_S = 2 * TICKS_PER_QUARTER  # At MIDI's default tempo of 120 quarters a minute.
@@ -47,6 +48,8 @@ def read_midi(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Score:
     ticks = np.stack([tick, tick + length])
     tempo = np.searchsorted(tempo_tick, ticks, side="right") - 1
     onset_s, offset_s = tempo_s[tempo] + (ticks - tempo_tick[tempo]) * tick_s[tempo]
+    if offset_s.max(initial=0) > LONGEST_S:
+        raise TooLongError("The MIDI file lasts more than ten days; its times must be damaged.")
     return Score(Notes.of(onset_s, offset_s, pitch, velocity))
 
 

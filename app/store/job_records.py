@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.errors import GreenroomError, NotFoundError
+from app.errors import GreenroomError, JobEndedError, NotFoundError
 from app.store.feed import touch
 from app.store.outbox import Event, Lane, Outbox
 from app.store.tables import Row, jobs, loose_files, new_id, now, tracks
@@ -27,10 +27,6 @@ class JobKind(StrEnum):
         if self is JobKind.COTRAINING:
             return Lane.MODELS
         return Lane.BULK if self is JobKind.IMPORT else Lane.UPLOADS
-
-
-class JobEndedError(Exception):
-    """The job was cancelled, or another attempt has finished it."""
 
 
 class JobRecords:

@@ -12,6 +12,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BeforeValidator, Field
 
 from app import errors
+from app.analysis.processes import FUSING
 from app.api import answers
 from app.api.guard import UPLOAD, guarded_router, needs
 from app.api.resources import Body, Job
@@ -168,7 +169,7 @@ async def fuse(
         async with turns, on_disk(state.services, form.file[index]) as path:
             try:
                 score: Score = await state.processes.call(
-                    "fusion_input", path, state.services.limits, engine
+                    f"{FUSING}:fusion_input", path, state.services.limits, engine
                 )
             except errors.GreenroomError as error:
                 raise type(error)(f"Input {index + 1} ({names[index]}): {error}") from error
@@ -178,5 +179,7 @@ async def fuse(
     for outcome in scores:
         if isinstance(outcome, BaseException):
             raise outcome
-    rendered = await state.processes.call("fusion", scores, names, weights, engine, note_format)
+    rendered = await state.processes.call(
+        f"{FUSING}:fusion", scores, names, weights, engine, note_format
+    )
     return answers.notes_response(rendered, note_format)

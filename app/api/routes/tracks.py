@@ -14,7 +14,7 @@ from app.api.state import AppState, Creating, Paged, Stored, Who
 from app.api.uploads import ONE_FILE, FileForm, on_disk
 from app.catalog import predictions, queries, tracks
 from app.catalog.contents import Content, missing
-from app.catalog.fields import Name, TrackFields
+from app.catalog.fields import TrackFields
 from app.catalog.queries import TrackFilter
 from app.catalog.tracks import TrackStatus
 from app.errors import ConflictError, NotFoundError, TemporaryError
@@ -40,8 +40,8 @@ class TrackForm(TrackFields, FileForm):
 
 
 class Label(Body):
-    label: Name = Field(
-        description="`live` or `studio`; a surname or `unknown`.", examples=["live"]
+    label: Text | None = Field(
+        pattern=r"\S", description="`live` or `studio`; a surname or `unknown`.", examples=["live"]
     )
 
 
