@@ -4,6 +4,7 @@ Onsets come from factorising the rise of the spectrogram, and lengths from the s
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -32,7 +33,10 @@ SOUNDING_SHARE = 0.12
 
 def transcribe(blocks: Iterable[Floats]) -> Notes:
     """Transcribe mono blocks at RATE_HZ."""
-    return decode(_listen(blocks, _templates()), frame_s=FRAME_S, threshold=ONSET_THRESHOLD)
+    notes = decode(_listen(blocks, _templates()), frame_s=FRAME_S, threshold=ONSET_THRESHOLD)
+    # How often notes of each strength were right, on rendered piano.
+    sure = np.interp(notes.confidence / ONSET_THRESHOLD, (1, 2, 3, 5), (0.28, 0.65, 0.88, 0.95))
+    return replace(notes, confidence=sure)
 
 
 def spectrogram(samples: Floats, tuning: Tuning | None = None) -> Floats:

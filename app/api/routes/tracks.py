@@ -14,7 +14,7 @@ from app.api.state import AppState, Creating, Paged, Stored, Who
 from app.api.uploads import ONE_FILE, FileForm, on_disk
 from app.catalog import predictions, queries, tracks
 from app.catalog.contents import Content, missing
-from app.catalog.fields import TrackFields
+from app.catalog.fields import Text, TrackFields
 from app.catalog.queries import TrackFilter
 from app.catalog.tracks import TrackStatus
 from app.errors import ConflictError, NotFoundError, TemporaryError
