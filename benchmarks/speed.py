@@ -171,6 +171,7 @@ def main(song: Path, piece: Path, keep_inputs_in: Path | None = None) -> None:
     with TemporaryDirectory() as temporary:
         folder = keep_inputs_in or Path(temporary)
         audio, midi = recordings(song, folder), scores(piece, folder)
+        peers.librosa_recipe(audio[SMALL_S, "wav"])  # It compiles on first use.
         began = time.perf_counter()
         with running() as server:
             print(

@@ -11,8 +11,8 @@ from app.analysis.predictors import PREDICTORS, full_answer, model_at, views_for
 from app.analysis.stored import Extraction, Features, pack, unpack
 from app.composer import features as composer_features
 from app.errors import GreenroomError
-from app.learning.runtime import shipped_network
 from app.live_studio import features as live_features
+from app.live_studio import listening
 from app.media.kinds import Kind, kind_of
 from app.media.limits import Limits
 from app.media.midi import read_midi, write_midi
@@ -20,6 +20,7 @@ from app.media.note_csv import BYTES_PER_NOTE, read_note_csv, write_note_csv
 from app.media.notes import FIELDS, Notes, Score
 from app.media.piano_roll import draw_piano_roll
 from app.media.recording import Recording
+from app.transcription import neural
 from app.transcription.engines import transcribe
 from app.vocabulary import Analysis, Engine, Extractor, NoteFormat, Task
 
@@ -111,8 +112,8 @@ def rendered(notes: Notes, form: NoteFormat, about: Answer) -> tuple[bytes, Answ
 def warm_up(model_paths: Sequence[Path]) -> None:
     for path in model_paths:
         model_at(path)
-    for name in ("live_studio", "transcription"):
-        shipped_network(f"{name}/network.onnx")
+    listening.load_network()
+    neural.load_network()
 
 
 def probe(path: Path, limits: Limits) -> tuple[Kind, float]:

@@ -17,12 +17,15 @@ def shipped(name: str) -> Path:
 class Network:
     """An ONNX network that runs on the calling thread alone."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, frames: int | None = None) -> None:
+        """Promising a number of `frames` lets more of its operations be fused."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It plans and keeps a block for each input length.
+        options.enable_mem_pattern = bool(frames)  # It keeps a plan for each input length.
+        if frames:
+            options.add_free_dimension_override_by_name("frames", frames)
         self.session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
 
     def __call__(self, levels: Floats) -> list[Floats]:
@@ -31,5 +34,5 @@ class Network:
 
 
 @cache
-def shipped_network(name: str) -> Network:
-    return Network(shipped(name))
+def shipped_network(name: str, frames: int | None = None) -> Network:
+    return Network(shipped(name), frames)

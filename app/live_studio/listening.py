@@ -29,11 +29,15 @@ class Window:
     samples: Floats
 
 
+def load_network() -> Network:
+    return shipped_network("live_studio/network.onnx")
+
+
 def listen(recording: Recording) -> dict[str, Floats]:
     """The views; `evidence`, in rows of (start_s, end_s, crowd, venue); and `excerpt`, 0 or 1."""
     windows = _windows(recording)
     levels_db = [mel_db(window.samples) for window in windows]
-    heard = hear(levels_db, shipped_network("live_studio/network.onnx"))
+    heard = hear(levels_db, load_network())
     length_s = windows[-1].start_s + len(windows[-1].samples) / RATE_HZ - windows[0].start_s
     excerpt = length_s <= WHOLE_S
     return views_of(heard, excerpt=excerpt) | {

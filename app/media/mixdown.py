@@ -34,20 +34,23 @@ def _shape(frame: av.AudioFrame) -> tuple[int, str, int]:
 
 def _batches(frames: Iterable[av.AudioFrame]) -> Iterator[Floats]:
     """Join frames of one shape into arrays of shape (channels, samples)."""
-    queue, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
-
-    def drain() -> Iterator[Floats]:
-        if batch := queue.read():
-            for frame in to_float.resample(batch):
-                interleaved = frame.to_ndarray().reshape(-1, frame.layout.nb_channels)
-                yield np.ascontiguousarray(interleaved.T, dtype=np.float32)
-
+    queue = av.AudioFifo()
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        if queue.samples >= BATCH_SAMPLES:
-            yield from drain()
-    yield from drain()
+        if queue.samples >= BATCH_SAMPLES and (batch := queue.read()):
+            yield _as_floats(batch)
+    if batch := queue.read():
+        yield _as_floats(batch)
+
+
+def _as_floats(frame: av.AudioFrame) -> Floats:
+    raw = frame.to_ndarray()
+    channels = raw if frame.format.is_planar else raw.reshape(-1, frame.layout.nb_channels).T
+    if raw.dtype.kind == "f":
+        return np.ascontiguousarray(channels, np.float32)
+    scaled = channels.astype(np.float32, order="C") * np.float32(2.0 ** (1 - frame.format.bits))
+    return np.asarray(scaled - np.float32(raw.dtype.kind == "u"))
 
 
 def _gains(covariance: Floats) -> Floats:

@@ -16,6 +16,13 @@ from app.media.mixdown import mono_blocks
 
 RATE_RANGE_HZ = (4_000, 768_000)
 PREROLL_S = 0.2  # Lossy codecs need a few frames after a seek before their output is right.
+OPEN_OPTIONS = {
+    "format_whitelist": AUDIO_FORMATS,
+    "protocol_whitelist": "none",
+    "max_probe_packets": "1",  # Looking for other codecs inside a WAV costs 30 ms otherwise.
+}
+# An exact seek in an MP3 reads all that comes before; its own index is good to 0.4% of its length.
+MP3_INDEX_FROM_S = 600
 CUT_OFF = "The file is cut off; only its readable part was used."
 DAMAGED = "Parts of the file are damaged and were skipped."
 
@@ -29,7 +36,7 @@ class Recording:
 
     def __init__(self, source: Path | BinaryIO, limits: Limits = DEFAULT_LIMITS) -> None:
         self._file = source.open("rb") if isinstance(source, Path) else source
-        self._limits = limits
+        self._limits, self._by_index = limits, False
         self._warnings = {CUT_OFF} if ends_early(self._file) else set()
         self._bytes = self._file.seek(0, 2)
         try:
@@ -54,8 +61,12 @@ class Recording:
     def duration_s(self) -> float:
         """Where the last packet ends. Headers can be missing or wrong, so they are only a hint."""
         declared_s = self._declared_s()
+        # Only an MP3 whose header has an index declares a delay before its first sample.
+        is_mp3 = self._container.format.name == "mp3"
+        self._by_index = is_mp3 and self._origin_s > 0 and declared_s > MP3_INDEX_FROM_S
         end_s = self._last_packet_s() if declared_s and self._seek(declared_s - 1) else 0.0
-        if not end_s:
+        if not end_s or (self._by_index and abs(end_s / declared_s - 1) > 0.01):
+            self._by_index = False
             self._rewind()
             end_s = self._last_packet_s()
         if not end_s:
@@ -91,7 +102,7 @@ class Recording:
 
         def wanted() -> Iterator[av.AudioFrame]:
             time_s = 0.0
-            for frame in self._frames():
+            for frame in self._frames(start_s - PREROLL_S):
                 if not first_s and frame.time is not None:
                     time_s = frame.time - self._origin_s
                 if time_s >= end_s:
@@ -112,7 +123,7 @@ class Recording:
             self._container = av.open(
                 _Nameless(self._file),
                 "r",
-                options={"format_whitelist": AUDIO_FORMATS, "protocol_whitelist": "none"},
+                options=OPEN_OPTIONS,
                 metadata_errors="ignore",
                 buffer_size=2**17,
             )
@@ -134,6 +145,8 @@ class Recording:
 
     def _seek(self, time_s: float) -> bool:
         self._at_start = False
+        if self._by_index:
+            self._container.flags |= av.container.Flags.fast_seek.value
         try:
             position = int((max(time_s, 0) + self._origin_s) / self._seconds(1))
             self._container.seek(position, stream=self._stream)
@@ -166,9 +179,16 @@ class Recording:
                 self._check_length(end_s)
         return end_s
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        failures = 0
+    def _frames(self, from_s: float = 0) -> Iterator[av.AudioFrame]:
+        failures, first_tick = 0, (from_s + self._origin_s) / (self._seconds(1) or 1)
         for packet in self._packets():
+            if (
+                from_s > 0
+                and packet.pts
+                and packet.duration
+                and packet.pts + packet.duration < first_tick
+            ):
+                continue
             try:
                 frames = self._stream.decode(packet)
             except av.FFmpegError:

@@ -14,17 +14,21 @@ from app.transcription.pitch_axis import Tuning
 from app.transcription.spectrogram import FRAME_S, HOP, network_input, spectrogram_db
 
 CHUNK_FRAMES = 1000
-MARGIN_FRAMES = 44  # The network sees 36 frames either way, and the long window 4 more.
+TILE_FRAMES, SEEN_FRAMES = 254, 36  # The network sees this far either way.
+MARGIN_FRAMES = SEEN_FRAMES + 8  # The long window and peak picking see a little further.
 MEMORY_DB = 12  # A quiet passage is turned up by at most this, so that its noise stays quiet.
 # Both thresholds were tuned on rendered clips, not on the measuring recordings.
 ONSET_THRESHOLD = 0.45
 SOUNDING_THRESHOLD = 0.55
 
 
+def load_network() -> Network:
+    return shipped_network("transcription/network.onnx", TILE_FRAMES + 2 * SEEN_FRAMES)
+
+
 def transcribe(blocks: Iterable[Floats]) -> Notes:
     """Transcribe mono blocks at spectrogram.RATE_HZ."""
-    network = shipped_network("transcription/network.onnx")
-    return decode(listen(blocks, network), frame_s=FRAME_S, threshold=ONSET_THRESHOLD)
+    return decode(listen(blocks, load_network()), frame_s=FRAME_S, threshold=ONSET_THRESHOLD)
 
 
 def listen(blocks: Iterable[Floats], network: Network) -> Iterator[Evidence]:
@@ -34,7 +38,19 @@ def listen(blocks: Iterable[Floats], network: Network) -> Iterator[Evidence]:
         peak_db = float(levels_db[0].max())
         loudest_db = max(loudest_db, peak_db)
         reference_db = max(peak_db, loudest_db - MEMORY_DB)
-        onset, sounding, velocity = expit(network(network_input(levels_db, reference_db))[0])
+        onset, sounding, velocity = expit(
+            _in_tiles(network, network_input(levels_db, reference_db))
+        )
         audible = np.abs(chunk.samples).max() > SILENCE
         velocity *= 10 ** ((reference_db - loudest_db) / 60)
         yield Evidence(chunk, onset * audible, sounding > SOUNDING_THRESHOLD, velocity)
+
+
+def _in_tiles(network: Network, levels: Floats) -> Floats:
+    """The same logits as from one call, sooner: a tile's activations fit in the CPU's cache."""
+    starts = range(0, levels.shape[1] - 2 * SEEN_FRAMES, TILE_FRAMES)
+    padded = np.pad(levels, ((0, 0), (0, TILE_FRAMES), (0, 0)))
+    tiles = (padded[:, start : start + TILE_FRAMES + 2 * SEEN_FRAMES] for start in starts)
+    logits = [network(np.ascontiguousarray(tile))[0][:, SEEN_FRAMES:-SEEN_FRAMES] for tile in tiles]
+    margins = ((0, 0), (SEEN_FRAMES, SEEN_FRAMES), (0, 0))
+    return np.pad(np.concatenate(logits, axis=1), margins)[:, : levels.shape[1]]

@@ -8,8 +8,7 @@ import typer
 from app.arrays import Array
 from app.cli.saving import save
 from app.learning.dataset import Dataset, stacked
-from app.learning.runtime import shipped_network
-from app.live_studio.listening import hear, views_of
+from app.live_studio.listening import hear, load_network, views_of
 from app.live_studio.training import fit
 from app.settings import Settings
 from app.vocabulary import LIVE, STUDIO
@@ -37,7 +36,7 @@ def with_desk_mixes(shard: dict[str, Array]) -> Array:
 
 
 def build(held_out_shard: Path, out: Path) -> None:
-    shard, network = dict(np.load(held_out_shard)), shipped_network("live_studio/network.onnx")
+    shard, network = dict(np.load(held_out_shard)), load_network()
     rows = [
         views_of(
             hear(list(levels.astype(np.float32) / STEPS_PER_DB), network), excerpt=bool(excerpt)

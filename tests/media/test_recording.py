@@ -215,3 +215,14 @@ def test_damage_gives_finite_audio_or_a_clear_error(which, edits):
     except errors.GreenroomError as error:
         outcome = error.status in (415, 422)
     assert outcome
+
+
+@pytest.mark.parametrize(("copies", "kept"), [(1, 1), (2, 1), (1, 0.5), (1, 0.97)])
+def test_an_mp3s_index_is_trusted_only_while_it_is_true(monkeypatch, copies, kept):
+    monkeypatch.setattr("app.media.recording.MP3_INDEX_FROM_S", 10)
+    sweep = np.concatenate([tone(30, hz=hz) for hz in (300, 500)])
+    data = encode(sweep, RATE_HZ, container="mp3", codec="libmp3lame", bit_rate=32_000) * copies
+    with opened(data[: int(kept * len(data))]) as recording:
+        assert recording.duration_s == pytest.approx(60 * copies * kept, abs=0.5)
+        last = recording.excerpt(recording.duration_s - 2, recording.duration_s - 1, RATE_HZ)
+        assert np.abs(np.fft.rfft(last)).argmax() == (300 if kept == 0.5 else 500)
