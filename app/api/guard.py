@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -12,6 +13,7 @@ from starlette.types import Message
 
 from app import errors
 from app.access import keys
+from app.api.multipart import read_form
 from app.api.problems import documented
 from app.api.state import State, state_of
 from app.vocabulary import Scope
@@ -77,7 +79,10 @@ class GuardedRoute(APIRoute):
                 raise errors.BusyError("The server has as much work as it can queue.")
             state.in_flight[caller.key_id] += 1
             try:
-                return await handle(request)
+                with ExitStack() as cleanup:
+                    if takes_files:
+                        await read_form(request, state.services.scratch, cleanup)
+                    return await handle(request)
             finally:
                 state.in_flight[caller.key_id] -= 1
 

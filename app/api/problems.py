@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem documents."""
 
-import errno
 import logging
 from http import HTTPStatus
 from typing import Any
@@ -11,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from app.errors import DiskFullError, GreenroomError, InvalidRequestError, TemporaryError
+from app.errors import GreenroomError, InvalidRequestError, TemporaryError
 from app.logs import request_id
 
 MEDIA_TYPE = "application/problem+json"
@@ -89,8 +88,6 @@ def install(app: FastAPI) -> None:
         cause = error.__cause__
         if isinstance(cause, GreenroomError):
             return problem_of(cause)
-        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
-            return problem_of(DiskFullError("There is no room for the upload."))
         if error.status_code == HTTPStatus.BAD_REQUEST:
             return problem_of(InvalidRequestError(f"The body cannot be read: {error.detail}"))
         status = HTTPStatus(error.status_code)

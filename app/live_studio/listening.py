@@ -15,6 +15,7 @@ from app.media.spectra import SILENCE
 
 VIEWS = ("opening", "middle", "ending")
 WINDOW_S = 10
+MIDDLE_S = 6  # It tells the least, and decoding is most of the cost.
 SHORTEST_S = 2
 WHOLE_S = 45  # Up to this length a recording is decoded whole, and may be a preview.
 FRAME_S = 16 * HOP / RATE_HZ
@@ -78,26 +79,25 @@ def _windows(recording: Recording) -> list[Window]:
     if duration_s <= WHOLE_S:
         start_s, end_s = 0.0, duration_s
     else:
-        middle = recording.excerpt(
-            (duration_s - WINDOW_S) / 2, (duration_s + WINDOW_S) / 2, RATE_HZ
-        )
-        floor = max(QUIET_SHARE * np.abs(middle).max(initial=0), SILENCE / 3)
+        middle = _middle(recording, duration_s / 2)
+        floor = max(QUIET_SHARE * np.abs(middle.samples).max(initial=0), SILENCE / 3)
         opening, ending = (_edge(recording, floor, backwards=back) for back in (False, True))
         start_s, end_s = opening.start_s, ending.start_s + len(ending.samples) / RATE_HZ
         if end_s - start_s > WHOLE_S:
-            middle_s, centred_s = (duration_s - WINDOW_S) / 2, (start_s + end_s - WINDOW_S) / 2
-            if abs(centred_s - middle_s) > 1:
-                middle_s, middle = (
-                    centred_s,
-                    recording.excerpt(centred_s, centred_s + WINDOW_S, RATE_HZ),
-                )
-            silent = np.abs(middle).max(initial=0) <= floor
-            return [opening, opening if silent else Window(middle_s, middle), ending]
+            if abs(start_s + end_s - duration_s) > MIDDLE_S:
+                middle = _middle(recording, (start_s + end_s) / 2)
+            silent = np.abs(middle.samples).max(initial=0) <= floor
+            return [opening, opening if silent else middle, ending]
     whole = _audible(Window(start_s, recording.excerpt(start_s, end_s + 1, RATE_HZ)))
     if len(whole.samples) < SHORTEST_S * RATE_HZ:
         raise TooShortError(f"There is less than {SHORTEST_S} s of sound, too little to judge.")
     starts = np.linspace(0, max(len(whole.samples) - size, 0), len(VIEWS)).astype(int)
     return [Window(whole.start_s + at / RATE_HZ, whole.samples[at : at + size]) for at in starts]
+
+
+def _middle(recording: Recording, centre_s: float) -> Window:
+    start_s = centre_s - MIDDLE_S / 2
+    return Window(start_s, recording.excerpt(start_s, start_s + MIDDLE_S, RATE_HZ))
 
 
 def _audible(window: Window) -> Window:

@@ -22,7 +22,7 @@ OPEN_OPTIONS = {
     "max_probe_packets": "1",  # Looking for other codecs inside a WAV costs 30 ms otherwise.
 }
 # An exact seek in an MP3 reads all that comes before; its own index is good to 0.4% of its length.
-MP3_INDEX_FROM_S = 600
+MP3_INDEX_FROM_S = 60
 CUT_OFF = "The file is cut off; only its readable part was used."
 DAMAGED = "Parts of the file are damaged and were skipped."
 
@@ -65,7 +65,7 @@ class Recording:
         is_mp3 = self._container.format.name == "mp3"
         self._by_index = is_mp3 and self._origin_s > 0 and declared_s > MP3_INDEX_FROM_S
         end_s = self._last_packet_s() if declared_s and self._seek(declared_s - 1) else 0.0
-        if not end_s or (self._by_index and abs(end_s / declared_s - 1) > 0.01):
+        if not end_s or (self._by_index and abs(end_s / declared_s - 1) > 0.005):
             self._by_index = False
             self._rewind()
             end_s = self._last_packet_s()
@@ -77,7 +77,7 @@ class Recording:
         )
         if end_s < 0.99 * declared_s - 0.5 and not guessed:
             self._warnings.add(CUT_OFF)
-        return end_s
+        return declared_s if self._by_index else end_s
 
     def blocks(self, rate_hz: int) -> Iterator[Floats]:
         """Yield the whole recording as mono float32 blocks, in constant memory."""

@@ -18,7 +18,7 @@ from app.api.guard import UPLOAD, guarded_router, needs
 from app.api.resources import Body, Job
 from app.api.starting import start_job
 from app.api.state import AppState, Creating, State, Who
-from app.api.uploads import ONE_FILE, OneFile, Upload, on_disk
+from app.api.uploads import ONE_FILE, OneFile, Upload, path_of
 from app.catalog.contents import Content
 from app.catalog.predictions import label_of
 from app.jobs.metrics import count_prediction
@@ -54,10 +54,8 @@ async def _predict(
 ) -> Any:
     services = state.services
     version = await run_in_threadpool(services.registry.resolve, task, pinned)
-    async with on_disk(services, upload) as path:
-        answer = await state.processes.call(
-            "predict", path, services.limits, version.path, candidates
-        )
+    path = path_of(upload)
+    answer = await state.processes.call("predict", path, services.limits, version.path, candidates)
     count_prediction(task, label_of(answer), version.id)
     return answer | {"model_version": version.id}
 
@@ -105,19 +103,17 @@ async def transcribe(
     A job's notes are in its `result`, and in any format at `/v1/jobs/{id}/notes`.
     """
     services = state.services
-    async with on_disk(services, form.file) as path:
-        if not re.search(r"\brespond-async\b", prefer, re.IGNORECASE):
-            rendered = await state.processes.call(
-                "transcription", path, services.limits, engine, note_format
-            )
-            return answers.notes_response(rendered, note_format)
-        kind, duration_s = await state.processes.call("probe", path, services.limits)
-        if kind != "audio":
-            raise errors.UnsupportedMediaError("The file is MIDI, not audio.")
-        content = await run_in_threadpool(Content.of, path, kind, duration_s)
-        file = await run_in_threadpool(
-            services.contents.put, path, "jobs/upload", KEEP_QUEUED_UPLOAD
+    path = path_of(form.file)
+    if not re.search(r"\brespond-async\b", prefer, re.IGNORECASE):
+        rendered = await state.processes.call(
+            "transcription", path, services.limits, engine, note_format
         )
+        return answers.notes_response(rendered, note_format)
+    kind, duration_s = await state.processes.call("probe", path, services.limits)
+    if kind != "audio":
+        raise errors.UnsupportedMediaError("The file is MIDI, not audio.")
+    content = await run_in_threadpool(Content.of, path, kind, duration_s)
+    file = await run_in_threadpool(services.contents.put, path, "jobs/upload", KEEP_QUEUED_UPLOAD)
     parameters = {"engine": engine, "format": note_format, "sha256": content.hash}
     owned = False
     try:
@@ -166,7 +162,8 @@ async def fuse(
     turns = asyncio.Semaphore(state.processes.count)
 
     async def read(index: int) -> Score:
-        async with turns, on_disk(state.services, form.file[index]) as path:
+        path = path_of(form.file[index])
+        async with turns:
             try:
                 score: Score = await state.processes.call(
                     f"{FUSING}:fusion_input", path, state.services.limits, engine

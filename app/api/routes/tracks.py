@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field
 from app.api.guard import UPLOAD, WORK, guarded_router, needs
 from app.api.resources import Body, Page, Track, check_room_for_job
 from app.api.state import AppState, Creating, Paged, Stored, Who
-from app.api.uploads import ONE_FILE, FileForm, on_disk
+from app.api.uploads import ONE_FILE, FileForm, path_of
 from app.catalog import predictions, queries, tracks
 from app.catalog.contents import Content, missing
 from app.catalog.fields import Text, TrackFields
@@ -115,10 +115,10 @@ async def add_track(
         with services.database.read() as connection:
             return _document(connection, track_id)
 
-    async with on_disk(services, form.file) as path:
-        return await run_in_threadpool(
-            store, *await state.processes.call("probe", path, services.limits)
-        )
+    path = path_of(form.file)
+    return await run_in_threadpool(
+        store, *await state.processes.call("probe", path, services.limits)
+    )
 
 
 @router.get("/tracks", response_model=Page[Track], **needs(Scope.READ))
