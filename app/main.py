@@ -31,6 +31,7 @@ Live/studio labels, transcriptions and composer predictions for music catalogues
 Press **Authorize** and paste your key, then open a call and choose a file.
 Errors are RFC 9457 problem documents with a stable `code`.
 """
+REQUEST_NICENESS = 3  # Below this process, which must answer health checks; above the jobs.
 CONSOLE_POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; media-src blob:; frame-ancestors 'none'"
 )
@@ -42,7 +43,9 @@ def create_app(settings: Settings, on_ready: Callable[[], None] = lambda: None) 
         async with AsyncExitStack() as stack:
             services = Services(settings)
             await run_in_threadpool(services.prepare)
-            processes = Processes(settings.processes, settings.analysis_timeout_s)
+            processes = Processes(
+                settings.processes, settings.analysis_timeout_s, niceness=REQUEST_NICENESS
+            )
             stack.callback(processes.close)
             if settings.embedded_worker:
                 worker = Worker(services)

@@ -1,11 +1,14 @@
 """A large catalogue, a crowd of clients, bulk import and a worker's death, on either backend."""
 
+import os
 import secrets
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +18,7 @@ import numpy as np
 import sqlalchemy as sa
 import typer
 
-from app.analysis import tasks
+from app.analysis.processes import Processes
 from app.analysis.stored import pack
 from app.learning.files import load_pool
 from app.media.limits import DEFAULT_LIMITS
@@ -199,15 +202,11 @@ def crowd(song: Path, postgres: bool = False, clients: int = 64, seconds: int = 
                 )
                 time.sleep(int(response.headers.get("retry-after", 0)))
 
-        futures, watcher = (
-            [threads.submit(client, number) for number in range(clients)],
-            server.client(None),
-        )
+        futures = [threads.submit(client, number) for number in range(clients)]
+        # From another process, since this one's threads queue for the interpreter.
+        probe = ["curl", "-so", os.devnull, "-w", "%{time_total}", f"{server.url}/healthz"]
         while time.monotonic() < deadline:
-            health_ms += [
-                1000 * watcher.get(f"{server.url}/healthz").elapsed.total_seconds()
-                for _ in range(3)
-            ]
+            health_ms += [1000 * float(subprocess.check_output(probe)) for _ in range(3)]
             sizes_mb.append(memory_mb(server))
             time.sleep(1)
         for future in futures:
@@ -235,11 +234,14 @@ def crowd(song: Path, postgres: bool = False, clients: int = 64, seconds: int = 
 
 
 @cli.command()
-def imports(song: Path, postgres: bool = False, files: int = 160) -> None:
-    """Copies of an MP3, made distinct by a trailing tag, with one worker and with two."""
-    bare_ms = timed(
-        partial(tasks.extract, song, DEFAULT_LIMITS, [Analysis.LIVE_STUDIO]), budget_s=3
-    )[0]
+def imports(song: Path, postgres: bool = False, files: int = 200) -> None:
+    """Copies of an MP3, made distinct by a trailing tag, with one worker a core."""
+    bare, began = Processes(1, None), 0.0
+    for number in range(41):
+        bare.run("extract", song, DEFAULT_LIMITS, [Analysis.LIVE_STUDIO])
+        began = began if number else time.perf_counter()
+    bare_rate = 40 / (time.perf_counter() - began)
+    bare.close()
     heading("Workers", "Files a second", "Bare analysis, one core", "CPU ms a file")
     with TemporaryDirectory() as inbox, backend(postgres) as new:
         for number in range(files):
@@ -249,20 +251,24 @@ def imports(song: Path, postgres: bool = False, files: int = 160) -> None:
         for count in (1, 2):
             settings = new() | {"import_roots": inbox, "processes": "1", "embedded_worker": "false"}
             with ExitStack() as stack:
-                server, *workers = (
-                    stack.enter_context(running(c, **settings))
-                    for c in ("serve", *["worker"] * count)
+                server = stack.enter_context(running(**settings))
+                pinned = (
+                    running("worker", prefix=["taskset", "-c", str(core)], **settings)
+                    for core in range(count)
                 )
-                path = f"/jobs/{server.ok('POST', '/imports', json={'prefix': inbox})['id']}"
-                first = until(lambda: server.ok("GET", path)["progress"]["done"])  # noqa: B023
-                began, before_s = time.perf_counter(), sum(map(cpu_s, workers))
-                left = server.ended(path.removeprefix("/jobs/"))["result"]["imported"] - first
-                row(
-                    count,
-                    left / (time.perf_counter() - began),
-                    1000 / bare_ms,
-                    1000 * (sum(map(cpu_s, workers)) - before_s) / left,
+                workers = list(map(stack.enter_context, pinned))
+                before_s, job = (
+                    sum(map(cpu_s, workers)),
+                    server.ok("POST", "/imports", json={"prefix": inbox}),
                 )
+                while not job["finished_at"]:
+                    time.sleep(2)
+                    job = server.ok("GET", f"/jobs/{job['id']}")
+                start, end = (
+                    datetime.fromisoformat(job[name]) for name in ("created_at", "finished_at")
+                )
+                rate = job["result"]["imported"] / (end - start).total_seconds()
+                row(count, rate, bare_rate, 1000 * (sum(map(cpu_s, workers)) - before_s) / files)
 
 
 @cli.command()

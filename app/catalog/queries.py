@@ -61,23 +61,21 @@ def documents(connection: sa.Connection, rows: Sequence[Row]) -> list[Document]:
 def search(
     connection: sa.Connection, wanted: TrackFilter, paging: Paging, *, newest_first: bool = True
 ) -> tuple[list[Document], str | None]:
-    # Ordering by the filtering table's own copy of the number lets its index give the order too.
     query, key = sa.select(tracks), tracks.c.number
-    for table, value in ((predictions, wanted.predicted), (labels, wanted.label)):
-        doubt = table is predictions and wanted.uncertain is not None
-        if value or doubt:
-            query = query.join(
-                table, (table.c.track == tracks.c.number) & (table.c.task == wanted.task)
-            )
-            key = table.c.track
-        if value:
-            query = query.where(table.c.label == stored_spelling(connection, wanted.task, value))
-        if doubt:
-            query = query.where(predictions.c.uncertain == wanted.uncertain)
     for name in ("status", "external_id", "isrc", "artist"):
         if value := getattr(wanted, name):
             query = query.where(tracks.c[name] == value)
-            key = key if name == "status" else tracks.c.number
+    for table, label in ((predictions, wanted.predicted), (labels, wanted.label)):
+        tests = [table.c.label == stored_spelling(connection, wanted.task, label)] if label else []
+        if table is predictions and wanted.uncertain is not None:
+            tests.append(table.c.uncertain == wanted.uncertain)
+        match = sa.and_(table.c.track == tracks.c.number, table.c.task == wanted.task, *tests)
+        if tests and (wanted.external_id or wanted.isrc or wanted.artist):
+            # Those name few tracks, but SQLite would start a join from the millions with a label.
+            query = query.where(sa.exists().where(match))
+        elif tests:
+            # Ordering by this table's own copy of the number lets its index give the order too.
+            query, key = query.join(table, match), table.c.track
     for word in plain(wanted.q or "").split():
         query = query.where(tracks.c.search_text.contains(word, autoescape=True))
     rows, cursor = page(connection, query, key, paging, newest_first=newest_first)

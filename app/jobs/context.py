@@ -11,7 +11,7 @@ from app.errors import AnalysisFailedError
 from app.jobs.services import Services
 from app.store.tables import Row
 
-BACKGROUND_NICENESS, TRAINING_NICENESS = 5, 10
+BACKGROUND_NICENESS, TRAINING_NICENESS = 8, 12
 
 
 @dataclass
