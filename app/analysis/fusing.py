@@ -21,7 +21,7 @@ def fusion(
     engine: Engine,
     form: NoteFormat,
 ) -> tuple[bytes, Answer]:
-    fused = fuse([item.notes for item in scores], weights)
+    fused = fuse([item.notes for item in scores], weights, [item.recorded_s for item in scores])
     inputs, warnings = [], []
     for index, (name, item, part) in enumerate(zip(names, scores, fused.parts, strict=True)):
         inputs.append(

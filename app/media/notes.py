@@ -97,6 +97,7 @@ class Score:
 
     notes: Notes
     warnings: tuple[str, ...] = ()
+    recorded_s: float = 0.0  # The length of the audio, if they were transcribed.
 
 
 def check_note_count(count: int, limits: Limits) -> None:

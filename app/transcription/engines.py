@@ -11,4 +11,4 @@ def transcribe(recording: Recording, engine: Engine = Engine.NEURAL) -> Score:
         notes = nmf.transcribe(recording.blocks(nmf.RATE_HZ))
     else:
         notes = neural.transcribe(recording.blocks(spectrogram.RATE_HZ))
-    return Score(notes, recording.warnings)
+    return Score(notes, recording.warnings, recording.duration_s)

@@ -8,9 +8,10 @@ import numpy as np
 from app.errors import DifferentPerformancesError
 from app.media.notes import Notes
 from app.transport.clocks import REACH_S, Clock, find_clock
-from app.transport.note_barycenter import barycenter
+from app.transport.note_barycenter import Span, barycenter
 from app.transport.ptd import ptd
 
+TAIL_S = 2.0
 NO_NOTES = "it has no notes"
 NO_WEIGHT = "its weight is 0"
 DIFFERENT = "it is not the same performance as the others"
@@ -32,14 +33,22 @@ class Fusion:
     notes_before_start: int = 0
 
 
-def fuse(inputs: Sequence[Notes], weights: Sequence[float] | None = None) -> Fusion:
-    """Answer on the clock of the first input that belongs to the performance."""
+def fuse(
+    inputs: Sequence[Notes],
+    weights: Sequence[float] | None = None,
+    recorded_s: Sequence[float] = (),
+) -> Fusion:
+    """Answer on the clock of the first input that belongs to the performance.
+
+    An input has a say until its recording ends, where that is known, or just after its last note.
+    """
     weights = weights or [1.0] * len(inputs)
     clocks = _one_performance({i: notes for i, notes in enumerate(inputs) if len(notes)})
     voters = {i: clock.undo(inputs[i]) for i, clock in clocks.items() if weights[i] > 0}
     fused = Notes.of()
     if voters:
-        fused = barycenter(list(voters.values()), np.array([weights[i] for i in voters]))
+        spans = [_span(inputs[i], clocks[i], recorded_s[i] if recorded_s else 0) for i in voters]
+        fused = barycenter(list(voters.values()), np.array([weights[i] for i in voters]), spans)
 
     def part(index: int) -> Part:
         if index not in clocks:
@@ -52,6 +61,12 @@ def fuse(inputs: Sequence[Notes], weights: Sequence[float] | None = None) -> Fus
     kept = fused[fused.onset_s > -REACH_S]
     kept = replace(kept, onset_s=kept.onset_s.clip(0), offset_s=kept.offset_s.clip(REACH_S / 10))
     return Fusion(kept, parts, len(fused) - len(kept))
+
+
+def _span(notes: Notes, clock: Clock, recorded_s: float = 0) -> Span:
+    end_s = recorded_s or notes.end_s + TAIL_S
+    whole = clock.undo(Notes.of([min(notes.onset_s[0], 0)], end_s, 0))
+    return whole.onset_s[0], whole.offset_s[0]
 
 
 def _one_performance(inputs: dict[int, Notes]) -> dict[int, Clock]:
@@ -70,7 +85,8 @@ def _one_performance(inputs: dict[int, Notes]) -> dict[int, Clock]:
                 break
             # A poor first input may miss what the consensus of the others recognises.
             aligned = [clock.undo(inputs[index]) for index, clock in group.items()]
-            reference = barycenter(aligned, np.ones(len(aligned)))
+            spans = [_span(inputs[index], clock) for index, clock in group.items()]
+            reference = barycenter(aligned, np.ones(len(aligned)), spans)
         best = max(best, group, key=len)
     if len(best) < min(2, len(inputs)):
         raise DifferentPerformancesError(

@@ -16,26 +16,28 @@ from app.transport.matching import match
 REACH_S = 0.08
 ROUNDS = 2
 MIN_MASS = 0.36  # One input of three is too little; two of five, or three of eight, are enough.
-COVER_S = 2.0  # An input has a say from this long before its first note to this after its last.
+Span = tuple[float, float]
 
 
-def barycenter(inputs: Sequence[Notes], weights: Floats) -> Notes:
-    """Fuse inputs that are not empty. A note's confidence is the share of weight behind it."""
+def barycenter(inputs: Sequence[Notes], weights: Floats, spans: Sequence[Span]) -> Notes:
+    """Each input has a say within its span. A note's confidence is the share of that behind it."""
     support = Notes.of()
     for index in np.argsort(-weights, kind="stable"):
         new = np.ones(len(inputs[index]), bool)
         new[match(support, inputs[index], REACH_S)[1]] = False
         support = Notes.joined([support, inputs[index][new]])
     for remaining in reversed(range(ROUNDS)):
-        support = _moved(support, inputs, weights, MIN_MASS / (1 + remaining))
+        support = _moved(support, inputs, weights, spans, MIN_MASS / (1 + remaining))
     return support.ended_by_restrikes()
 
 
-def _moved(support: Notes, inputs: Sequence[Notes], weights: Floats, min_mass: float) -> Notes:
+def _moved(
+    support: Notes, inputs: Sequence[Notes], weights: Floats, spans: Sequence[Span], min_mass: float
+) -> Notes:
     say, backing, mass, onset_s, velocity = np.zeros((5, len(support)))
     lengths_s, votes = np.full((len(inputs), len(support)), np.inf), []
     for row, (notes, weight) in enumerate(zip(inputs, weights, strict=True)):
-        first_s, last_s = notes.onset_s[0] - COVER_S, notes.onset_s[-1] + COVER_S
+        first_s, last_s = spans[row][0] - REACH_S, spans[row][1] + REACH_S
         say += weight * ((support.onset_s >= first_s) & (support.onset_s <= last_s))
         mine, theirs = match(support, notes, REACH_S)
         backing[mine] += weight

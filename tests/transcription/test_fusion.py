@@ -65,6 +65,11 @@ def test_inputs_that_start_late_do_not_outvote_the_opening():
     assert score_notes(TRUTH, fuse([TRUTH, late, late]).notes).recall > 0.96
 
 
+def test_recordings_that_run_on_outvote_notes_heard_in_the_applause():
+    junk = Notes.joined([tune(), dense(20).retimed(shift_s=tune().end_s + 3)])
+    assert fuse([tune(), tune(), junk], recorded_s=[60, 60, 0]).notes.rows() == tune().rows()
+
+
 @pytest.mark.parametrize("position", [0, 2])
 def test_another_performance_is_named_and_left_out(position):
     inputs = [noisy(TRUTH, 1), noisy(TRUTH, 2)]
