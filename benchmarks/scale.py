@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -233,21 +233,29 @@ def crowd(song: Path, postgres: bool = False, clients: int = 64, seconds: int = 
     )
 
 
+def bare_rate(paths: list[Path], cores: int) -> float:
+    """Files a second through the analysis alone: nothing is copied, hashed or stored."""
+    with closing(Processes(cores, None)) as processes:
+        for chosen in (paths[: 2 * cores], paths):  # The first round warms the processes up.
+            began = time.perf_counter()
+            for future in [
+                processes.submit("extract", path, DEFAULT_LIMITS, [Analysis.LIVE_STUDIO])
+                for path in chosen
+            ]:
+                future.result()
+        return len(paths) / (time.perf_counter() - began)
+
+
 @cli.command()
-def imports(song: Path, postgres: bool = False, files: int = 200) -> None:
+def imports(song: Path, postgres: bool = False, files: int = 400) -> None:
     """Copies of an MP3, made distinct by a trailing tag, with one worker a core."""
-    bare, began = Processes(1, None), 0.0
-    for number in range(41):
-        bare.run("extract", song, DEFAULT_LIMITS, [Analysis.LIVE_STUDIO])
-        began = began if number else time.perf_counter()
-    bare_rate = 40 / (time.perf_counter() - began)
-    bare.close()
-    heading("Workers", "Files a second", "Bare analysis, one core", "CPU ms a file")
+    heading("Workers", "Files a second", "Bare analysis, as many cores", "CPU ms a file")
     with TemporaryDirectory() as inbox, backend(postgres) as new:
         for number in range(files):
             Path(inbox, f"{number}.mp3").write_bytes(
                 song.read_bytes() + f"TAG{number:<125}".encode()
             )
+        os.sync()  # Or the first commits would wait for those copies to reach the disk.
         for count in (1, 2):
             settings = new() | {"import_roots": inbox, "processes": "1", "embedded_worker": "false"}
             with ExitStack() as stack:
@@ -268,7 +276,8 @@ def imports(song: Path, postgres: bool = False, files: int = 200) -> None:
                     datetime.fromisoformat(job[name]) for name in ("created_at", "finished_at")
                 )
                 rate = job["result"]["imported"] / (end - start).total_seconds()
-                row(count, rate, bare_rate, 1000 * (sum(map(cpu_s, workers)) - before_s) / files)
+                cpu_ms = 1000 * (sum(map(cpu_s, workers)) - before_s) / files
+            row(count, rate, bare_rate(sorted(Path(inbox).iterdir())[:100], count), cpu_ms)
 
 
 @cli.command()

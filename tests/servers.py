@@ -177,7 +177,7 @@ class S3:
             "-s3",
             "-s3.port.iceberg=0",
             "-volume.max=200",
-            "-master.volumeSizeLimitMB=64",
+            "-master.volumeSizeLimitMB=1024",
         ]
         self.process = subprocess.Popen(
             [

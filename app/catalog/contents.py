@@ -59,7 +59,7 @@ class Contents:
         # The suffix keeps this copy safe from the late deletion of an earlier one.
         name = f"{stem}-{secrets.token_hex(4)}"
         with self._database.write() as connection:
-            connection.execute(loose_files.insert().values(file=name, delete_at=now() + keep))
+            connection.execute(loose_files.insert(), {"file": name, "delete_at": now() + keep})
         self.files.put(name, path)
         return name
 
@@ -77,7 +77,7 @@ class Contents:
                 contents.update().filter_by(hash=content.hash).values(file=content.file)
             )
         else:
-            connection.execute(contents.insert().values(vars(content)))
+            connection.execute(contents.insert(), vars(content))
 
     def abandon(self, content: Content) -> None:
         """Delete an upload now, unless it was adopted."""

@@ -1,6 +1,7 @@
 """Each track's stored predictions."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -48,6 +49,7 @@ def reassess(connection: sa.Connection, number: int) -> None:
         connection.execute(predictions.update().filter_by(track=number, task=task).values(review))
 
 
+@cache
 def _with_labels(task: Task) -> sa.Select[Any]:
     return sa.select(tracks.c.number, tracks.c.title, labels.c.label, labels.c.reviewed).outerjoin(
         labels, (labels.c.track == tracks.c.number) & (labels.c.task == task)

@@ -1,6 +1,7 @@
 """Where imports may read: the folders and buckets that the operator allowed, and nowhere else."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -51,18 +52,11 @@ class Sources:
             self._bucket(S3 + bucket).download(name, target, max_bytes)
             return
         path = Path(location)
-        try:
-            if not path.is_file():
-                raise FileNotFoundError
-            size, file = path.stat().st_size, path.open("rb")
-        except OSError as error:
-            raise NotFoundError(
-                "The file does not exist, or the server may not read it."
-            ) from error
-        with file:
-            if size > max_bytes:
-                raise TooLargeError(f"The file is larger than {max_bytes:,} bytes.")
-            copy_file(file, target)
+        if not (os.access(path, os.R_OK) and path.is_file()):
+            raise NotFoundError("The file does not exist, or the server may not read it.")
+        if path.stat().st_size > max_bytes:
+            raise TooLargeError(f"The file is larger than {max_bytes:,} bytes.")
+        copy_file(path, target)
 
     def under(self, prefix: str) -> Iterator[dict[str, Any]]:
         """An entry for each music file in a folder, with its location as its external_id."""

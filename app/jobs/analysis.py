@@ -35,10 +35,8 @@ def examine(
     """Extract whichever features are not stored yet, from `path` or the store, and score them."""
     services, extraction = context.services, Extraction()
     with services.database.read() as connection:
-        needed, content = (
-            missing(connection, digest, analyses),
-            services.contents.find(connection, digest),
-        )
+        needed = missing(connection, digest, analyses)
+        content = None if path else services.contents.find(connection, digest)
     if needed:
         with scratch_file(services.scratch) as copy:
             if path is None:
@@ -87,12 +85,9 @@ def record(
     errors = {name: error for name, error in track.errors.items() if name not in findings.analyses}
     errors |= findings.extraction.errors
     # Every audio file has a transcription, if only an empty one, so that alone is no success.
-    judged = set(Analysis) - set(missing(connection, track.content_hash, list(Analysis)))
-    status = (
-        TrackStatus.FAILED
-        if errors and not judged - {Analysis.TRANSCRIPTION}
-        else TrackStatus.ANALYSED
-    )
+    judgements = [Analysis(task) for task in Task]
+    failed = errors and missing(connection, track.content_hash, judgements) == judgements
+    status = TrackStatus.FAILED if failed else TrackStatus.ANALYSED
     later_job = job_id and track.job_id != job_id and track.status == TrackStatus.PENDING
     tracks.update(
         connection, track, status=TrackStatus.PENDING if later_job else status, errors=errors

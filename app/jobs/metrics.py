@@ -1,6 +1,7 @@
 """Prometheus metrics of this process, and of the queue that all processes share."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 from prometheus_client import Counter, Histogram
@@ -39,7 +40,7 @@ class QueueMetrics(Collector):
         )
         try:
             with self._database.read() as connection:
-                rows = {
+                rows: dict[str, list[Any]] = {
                     kind: rest for kind, *rest in connection.execute(query.group_by(jobs.c.kind))
                 }
                 waiting = float(connection.scalar(items) or 0)

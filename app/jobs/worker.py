@@ -41,6 +41,7 @@ class Worker:
         self.id, self._services = new_id("wrk"), services
         self._context = Context.start(services)
         self._janitor = Janitor(self._context, self.id)
+        self._launched, self._launch_lock = False, threading.Lock()
 
     def start(self) -> None:
         DBOS(
@@ -60,6 +61,8 @@ class Worker:
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=RECOVERY_ATTEMPTS)
         def work(kind: str, subject: str, part: int) -> None:
             DBOS.run_step({"name": kind}, self._handle, kind, subject, part)
+            if kind != DELIVERY:
+                self._ask_for_more(JobKind(kind).lane)
 
         self._janitor.beat()
         DBOS.launch()
@@ -68,19 +71,28 @@ class Worker:
         DBOS.register_queue(
             Lane.UPLOADS, worker_concurrency=3 * processes, polling_interval_sec=0.25
         )
-        DBOS.register_queue(Lane.BULK, worker_concurrency=processes + 2, polling_interval_sec=0.3)
-        DBOS.register_queue(Lane.MODELS, global_concurrency=1, polling_interval_sec=0.5)
-        DBOS.register_queue(Lane.WEBHOOKS, worker_concurrency=16, polling_interval_sec=0.5)
+        DBOS.register_queue(Lane.BULK, worker_concurrency=processes + 2, polling_interval_sec=0.5)
+        DBOS.register_queue(Lane.MODELS, global_concurrency=1, polling_interval_sec=1)
+        DBOS.register_queue(Lane.WEBHOOKS, worker_concurrency=16, polling_interval_sec=1)
+        self._launched = True
         self._janitor.start()
 
     def stop(self) -> None:
         """Let short jobs finish, and leave the rest for the next worker to take over at once."""
+        with self._launch_lock:
+            self._launched = False
         DBOS.destroy(workflow_completion_timeout_sec=GRACE_S)
         self._context.stopping.set()
         self._context.processes.close()
         self._context.trainer.close()
         with suppress(TemporaryError):
             self._janitor.resign()
+
+    def _ask_for_more(self, lane: Lane) -> None:
+        """Jobs that began together end together, and would leave the cores idle until a poll."""
+        with self._launch_lock:
+            if self._launched:
+                DBOS.wake_queue(lane)
 
     def _handle(self, kind: str, subject: str, part: int) -> None:
         patiently = Retrying(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, cast
 
 import av
 import numpy as np
@@ -146,7 +146,7 @@ class Recording:
     def _seek(self, time_s: float) -> bool:
         self._at_start = False
         if self._by_index:
-            self._container.flags |= av.container.Flags.fast_seek.value
+            self._container.flags |= cast(int, av.container.Flags.fast_seek.value)
         try:
             position = int((max(time_s, 0) + self._origin_s) / self._seconds(1))
             self._container.seek(position, stream=self._stream)

@@ -21,6 +21,7 @@ from app.vocabulary import Task
 WITH_ACTIVE = sa.select(
     model_versions, active_models.c.version_id.is_not(None).label("active")
 ).outerjoin(active_models, active_models.c.version_id == model_versions.c.id)
+ACTIVE = WITH_ACTIVE.where(active_models.c.task == sa.bindparam("task"))
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Registry:
         return row
 
     def active(self, connection: sa.Connection, task: Task) -> Row:
-        return connection.execute(WITH_ACTIVE.where(active_models.c.task == task)).one()
+        return connection.execute(ACTIVE, {"task": task}).one()
 
     def resolve(self, task: Task, pinned: str | None = None) -> Version:
         """The pinned version, or else the one that is active at this moment."""

@@ -15,6 +15,11 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_rand
 from app.errors import DiskFullError, UnavailableError
 
 WRITE_LOCK = 0x6772_6E72  # Any number that other users of the database do not lock.
+TAKE_TURN = sa.select(
+    sa.func.pg_advisory_xact_lock(WRITE_LOCK),
+    # A writer that vanishes with its host must not keep the others waiting.
+    sa.func.set_config("idle_in_transaction_session_timeout", "20s", True),
+)
 POSTGRES_DISK_FULL = "53100"
 
 
@@ -53,9 +58,7 @@ class Database:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                # A writer that vanishes with its host must not keep the others waiting.
-                patience = sa.func.set_config("idle_in_transaction_session_timeout", "20s", True)
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(WRITE_LOCK), patience))
+                connection.execute(TAKE_TURN)
             yield connection
 
     def migrate(self) -> None:

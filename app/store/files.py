@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import BinaryIO
 
 import obstore.store
 from obstore.exceptions import BaseError
@@ -38,13 +37,18 @@ class Files:
 
     def put(self, name: str, source: Path) -> None:
         with _explained():
-            self._store.put(name, source)
-            if (
-                self._folder
-            ):  # obstore leaves the bytes in the page cache, where a power cut loses them.
-                for path in (self._folder / name, (self._folder / name).parent):
-                    descriptor = os.open(path, os.O_RDONLY)
+            if self._folder is None:
+                self._store.put(name, source)
+                return
+            # obstore would leave the bytes in the page cache, where a power cut loses them.
+            target = self._folder / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            for path in (target, target.parent):
+                descriptor = os.open(path, os.O_RDONLY)
+                try:
                     os.fsync(descriptor)
+                finally:
                     os.close(descriptor)
 
     def stream(self, name: str) -> Iterator[bytes]:
@@ -80,9 +84,9 @@ def _explained() -> Iterator[None]:
         raise UnavailableError("The file store cannot be reached.") from error
 
 
-def copy_file(source: BinaryIO, target: Path) -> None:
-    with _explained(), target.open("wb") as file:
-        shutil.copyfileobj(source, file, CHUNK_BYTES)
+def copy_file(source: Path, target: Path) -> None:
+    with _explained():
+        shutil.copyfile(source, target)
 
 
 @contextmanager

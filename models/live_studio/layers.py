@@ -98,7 +98,8 @@ class Layers:
             lambda: self.scattered(library.whoops, 2 * size),
         )
         mix = makers[rng.choice(3, p=(0.62, 0.26, 0.12))]()
-        for maker in (*makers, self.whistling, partial(self.scattered, library.whoops, 5)):
+        makers += (self.whistling, partial(self.scattered, library.whoops, 5))
+        for maker in makers:
             if rng.random() < 0.25:
                 mix = mix + maker() * log_uniform(0.15, 1, rng)
         return self.in_hall(mix, -10, 8)

@@ -92,7 +92,8 @@ class Track:
             lead_s, rng.uniform(2, 12) if fading else log_uniform(0.02, 0.6 + ending, rng)
         )
 
-        crowd, speech = np.zeros((2, LENGTH), np.float32)
+        crowd: Floats = np.zeros(LENGTH, np.float32)
+        speech = np.zeros_like(crowd)
         overlap_s = rng.exponential(1.5 if ending else 2.5) - 0.7
         before_music = 1 - ramp(lead_s + overlap_s - 0.5, log_uniform(0.4, 4, rng))
         if audience:
