@@ -2,7 +2,7 @@
 
 It is the set of notes that minimises the weighted sum of partial transport costs (see `matching`)
 to the inputs. The search alternates between optimal plans and moving each note to the weighted
-mean of its partners. A note stays if enough mass is transported to it.
+mean of its partners. A note stays if most inputs have it, or enough mass is transported to it.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from app.transport.matching import match
 REACH_S = 0.08
 ROUNDS = 2
 MIN_MASS = 0.36  # One input of three is too little; two of five, or three of eight, are enough.
+# The mass of a note with no confidence; a sure one has 1. Tuned on the real piano clips.
+DOUBTFUL_MASS = 0.25
 Span = tuple[float, float]
 
 
@@ -41,12 +43,12 @@ def _moved(
         say += weight * ((support.onset_s >= first_s) & (support.onset_s <= last_s))
         mine, theirs = match(support, notes, REACH_S)
         backing[mine] += weight
-        mass[mine] += weight * (1 + notes.confidence[theirs]) / 2
+        mass[mine] += weight * np.interp(notes.confidence[theirs], (0, 1), (DOUBTFUL_MASS, 1))
         onset_s[mine] += weight * notes.onset_s[theirs]
         velocity[mine] += weight * notes.velocity[theirs]
         lengths_s[row, mine] = notes.duration_s[theirs]
         votes.append(weight * np.isfinite(lengths_s[row]))
-    kept = (backing > 0) & (mass >= min_mass * say)
+    kept = (backing > 0) & ((mass >= min_mass * say) | (2 * backing > say))
     # Transcribers disagree wildly on where notes end, so lengths take the median.
     length_s = (
         np.quantile(

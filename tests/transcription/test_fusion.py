@@ -83,3 +83,14 @@ def test_another_performance_is_named_and_left_out(position):
 def test_where_no_two_agree_the_call_is_refused(make):
     with pytest.raises(DifferentPerformancesError):
         fuse([make(seed) for seed in range(3)])
+
+
+def test_a_doubtful_note_needs_a_majority():
+    shared = dense(200)
+    sure, doubtful, agreed = (
+        Notes.of([5.0], 6.0, pitch, 64, confidence)
+        for pitch, confidence in ((110, 0.9), (111, 0.5), (112, 0.01))
+    )
+    inputs = [Notes.joined([shared, sure, doubtful, agreed]), Notes.joined([shared, agreed])]
+    fused = fuse(inputs).notes
+    assert sorted(fused.pitch[fused.pitch >= 110]) == [110, 112]
