@@ -2,8 +2,8 @@
 
 Each round fits one head per view to the labels so far and asks the strategy which unlabelled rows
 to believe. The paper's strategies keep every row whose mean probability passes a falling threshold.
-`consensus` draws its rows afresh each round, wants the views to agree, holds the class ratio that
-it started with, and counts a pseudo-label for less than a true one.
+`consensus` multiplies the views' odds, draws its rows afresh each round, holds the class ratio
+that it started with, and counts a pseudo-label for less than a true one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ from app.vocabulary import Strategy
 THRESHOLD_STEP = 0.02
 DEFAULT_ROUNDS = {Strategy.CONSENSUS: 8, Strategy.FEATURE_VIEWS: 25, Strategy.CLASSIFIER_VIEWS: 15}
 FINAL_SHARE = 0.8
+TRUSTED_LABELS = 30  # Per class. With this many, half of a lean towards a class is believed.
 PSEUDO_WEIGHT = 0.3  # And however many there are, together they never outweigh the true labels.
 
 
@@ -65,23 +66,34 @@ def cotrain(
         yield Round(number, model, rows, pseudo, confidence[rows], threshold)
         if number == rounds or not len(unlabelled) or (chosen.all() and not consensus):
             return
-        votes = model.votes(unlabelled.views)
-        merged = start if start is not None and consensus and number == 0 else model.merger(votes)
+        merged = start if consensus and number == 0 else None
+        merged = model.probabilities(unlabelled.views) if merged is None else merged
         if consensus:
             if ratio is None:
-                ratio = np.bincount(merged.argmax(axis=1), minlength=len(classes)) + 0.5
-                if start is None:  # A model of few labels misjudges it; meet their own halfway.
-                    ratio = np.sqrt(ratio * counts)
-                    ratio *= len(unlabelled) / ratio.sum()
+                ratio = _wins(merged) if start is not None else _guessed_ratio(merged, counts)
             merged = _with_ratio(merged, ratio)
             guess, confidence = merged.argmax(axis=1), merged.max(axis=1)
-            agreed = 2 * (votes.argmax(axis=2) == guess).sum(axis=0) >= len(votes)
-            chosen = _surest(guess, confidence, agreed, ratio * FINAL_SHARE * (number + 1) / rounds)
+            chosen = _surest(guess, confidence, ratio * FINAL_SHARE * (number + 1) / rounds)
         else:
             threshold = round(1 - THRESHOLD_STEP * number, 2)
             new = ~chosen & (merged.max(axis=1) >= threshold)
             guess[new], confidence[new] = merged[new].argmax(axis=1), merged[new].max(axis=1)
             chosen |= new
+
+
+def _wins(scores: Floats) -> Floats:
+    return np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) + 0.5
+
+
+def _guessed_ratio(probabilities: Floats, label_counts: Ints) -> Floats:
+    """Rows per class, going halfway from a new model's count to that of its labels.
+
+    A model of few labels favours some classes by chance, so its mean log odds are taken out first.
+    """
+    log_p = np.log(probabilities + 1e-9)
+    chance = 1 / (1 + (label_counts.mean() / TRUSTED_LABELS) ** 2)
+    ratio = np.sqrt(_wins(log_p - chance * log_p.mean(axis=0)) * label_counts)
+    return np.asarray(ratio * len(log_p) / ratio.sum())
 
 
 def _with_ratio(probabilities: Floats, ratio: Floats) -> Floats:
@@ -94,9 +106,9 @@ def _with_ratio(probabilities: Floats, ratio: Floats) -> Floats:
     return np.asarray(shifted / shifted.sum(axis=1, keepdims=True))
 
 
-def _surest(guess: Ints, confidence: Floats, eligible: Bools, quotas: Floats) -> Bools:
+def _surest(guess: Ints, confidence: Floats, quotas: Floats) -> Bools:
     chosen = np.zeros(len(guess), bool)
     for target, quota in enumerate(quotas):
-        rows = np.flatnonzero(eligible & (guess == target))
+        rows = np.flatnonzero(guess == target)
         chosen[rows[np.argsort(-confidence[rows], kind="stable")[: round(quota)]]] = True
     return chosen
