@@ -1,8 +1,9 @@
-"""Clocks and tables."""
+"""Servers, clocks and tables."""
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from tests.servers import Process
+from tests.servers import S3, Postgres, Process
 
 
 @contextmanager
@@ -23,6 +24,28 @@ def running(command: str = "serve", **settings: object) -> Iterator[Any]:
             yield process.ready()
         finally:
             process.stop()
+
+
+@contextmanager
+def backend(postgres: bool) -> Iterator[Callable[[], dict[str, str]]]:
+    """Yields a maker of settings for an empty deployment."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(TemporaryDirectory())
+        if not postgres:
+            yield lambda: {
+                "database_url": f"sqlite:///{folder}/{secrets.token_hex(4)}.db",
+                "storage_url": folder,
+            }
+            return
+        database, store = Postgres(), S3(folder)
+        stack.callback(database.close)
+        stack.callback(store.close)
+        yield (
+            lambda: (
+                {"database_url": database.new_database(), "storage_url": "s3://greenroom"}
+                | store.settings
+            )
+        )
 
 
 def total(server: Any, measure: Callable[[Any], float]) -> float:
@@ -61,12 +84,14 @@ def timed(
     return 1000 * median(walls), 1000 * (clock() - before) / len(walls)
 
 
+def _shown(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
+
+
 def row(*cells: object) -> None:
-    texts = (
-        f"{cell:,.{0 if cell >= 20 else 1}f}" if isinstance(cell, float) else str(cell)
-        for cell in cells
-    )
-    print("|", " | ".join(texts), "|", flush=True)
+    print("|", " | ".join(map(_shown, cells)), "|", flush=True)
 
 
 def heading(*names: str) -> None:

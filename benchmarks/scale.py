@@ -1,57 +1,29 @@
-"""A large catalogue, a crowd of clients, bulk import and a worker's death, on either backend."""
+"""A large catalogue, a crowd of clients, memory and a worker's death, on either backend."""
 
 import os
-import secrets
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 import typer
 
-from app.analysis.processes import Processes
 from app.analysis.stored import pack
 from app.learning.files import load_pool
-from app.media.limits import DEFAULT_LIMITS
 from app.registry.shipped import default_model
 from app.store import tables
 from app.store.database import Database
-from app.vocabulary import Analysis, Extractor, Task
-from benchmarks.measuring import cpu_s, heading, memory_mb, row, running, timed
-from tests.servers import S3, Postgres, until
+from app.vocabulary import Extractor, Task
+from benchmarks.measuring import backend, heading, memory_mb, row, running, timed
+from tests.servers import until
 
 cli = typer.Typer()
-
-
-@contextmanager
-def backend(postgres: bool) -> Iterator[Callable[[], dict[str, str]]]:
-    """Yields a maker of settings for an empty deployment."""
-    with ExitStack() as stack:
-        folder = stack.enter_context(TemporaryDirectory())
-        if not postgres:
-            yield lambda: {
-                "database_url": f"sqlite:///{folder}/{secrets.token_hex(4)}.db",
-                "storage_url": folder,
-            }
-            return
-        database, store = Postgres(), S3(folder)
-        stack.callback(database.close)
-        stack.callback(store.close)
-        yield (
-            lambda: (
-                {"database_url": database.new_database(), "storage_url": "s3://greenroom"}
-                | store.settings
-            )
-        )
 
 
 def peak_mb(server: Any, work: Callable[[], object]) -> float:
@@ -231,53 +203,6 @@ def crowd(song: Path, postgres: bool = False, clients: int = 64, seconds: int = 
         max(sizes_mb[:third]),
         max(sizes_mb[-third:]),
     )
-
-
-def bare_rate(paths: list[Path], cores: int) -> float:
-    """Files a second through the analysis alone: nothing is copied, hashed or stored."""
-    with closing(Processes(cores, None)) as processes:
-        for chosen in (paths[: 2 * cores], paths):  # The first round warms the processes up.
-            began = time.perf_counter()
-            for future in [
-                processes.submit("extract", path, DEFAULT_LIMITS, [Analysis.LIVE_STUDIO])
-                for path in chosen
-            ]:
-                future.result()
-        return len(paths) / (time.perf_counter() - began)
-
-
-@cli.command()
-def imports(song: Path, postgres: bool = False, files: int = 400) -> None:
-    """Copies of an MP3, made distinct by a trailing tag, with one worker a core."""
-    heading("Workers", "Files a second", "Bare analysis, as many cores", "CPU ms a file")
-    with TemporaryDirectory() as inbox, backend(postgres) as new:
-        for number in range(files):
-            Path(inbox, f"{number}.mp3").write_bytes(
-                song.read_bytes() + f"TAG{number:<125}".encode()
-            )
-        os.sync()  # Or the first commits would wait for those copies to reach the disk.
-        for count in (1, 2):
-            settings = new() | {"import_roots": inbox, "processes": "1", "embedded_worker": "false"}
-            with ExitStack() as stack:
-                server = stack.enter_context(running(**settings))
-                pinned = (
-                    running("worker", prefix=["taskset", "-c", str(core)], **settings)
-                    for core in range(count)
-                )
-                workers = list(map(stack.enter_context, pinned))
-                before_s, job = (
-                    sum(map(cpu_s, workers)),
-                    server.ok("POST", "/imports", json={"prefix": inbox}),
-                )
-                while not job["finished_at"]:
-                    time.sleep(2)
-                    job = server.ok("GET", f"/jobs/{job['id']}")
-                start, end = (
-                    datetime.fromisoformat(job[name]) for name in ("created_at", "finished_at")
-                )
-                rate = job["result"]["imported"] / (end - start).total_seconds()
-                cpu_ms = 1000 * (sum(map(cpu_s, workers)) - before_s) / files
-            row(count, rate, bare_rate(sorted(Path(inbox).iterdir())[:100], count), cpu_ms)
 
 
 @cli.command()
