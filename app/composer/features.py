@@ -22,12 +22,11 @@ def extract(notes: Notes) -> dict[str, Array]:
             f"There are {len(notes)} pitched notes; naming a composer takes at least {MIN_NOTES}, "
             f"at {MIN_MOMENTS} different times."
         )
-    counts = pattern_counts(events).ravel()
-    index = np.flatnonzero(counts)
+    numbers, counts = pattern_counts(events)
     return {
         "descriptors": as_vector(describe(events)),
-        "pattern index": index.astype(np.int32),
-        "pattern counts": counts[index].clip(max=2**16 - 1).astype(np.uint16),
+        "pattern numbers": numbers,
+        "pattern counts": counts.clip(max=2**16 - 1).astype(np.uint16),
     }
 
 

@@ -1,13 +1,13 @@
-"""Counts of short patterns of intervals, chords and rhythms, hashed to a fixed width."""
+"""Counts of short patterns of intervals, chords and rhythms, each known by a hash."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Ints
 from app.composer.events import Events, above, ratios
 
-WIDTH, FAMILIES = 2**12, 22
+HASH_BITS = 20  # The bits above these number the family.
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing: 2**64 over the golden ratio.
 
 
@@ -59,13 +59,13 @@ def families(e: Events) -> Iterator[list[Ints]]:
     yield [np.round(2 * np.log2(e.step_s)).astype(int), size, top.clip(-5, 5)]
 
 
-def pattern_counts(events: Events) -> Floats:
-    """Counts of shape (FAMILIES, WIDTH)."""
-    rows = []
-    for columns in families(events):
+def pattern_counts(events: Events) -> tuple[Ints, Ints]:
+    """The numbers of the patterns that occur, in order, and how often each does."""
+    numbers = []
+    for family, columns in enumerate(families(events)):
         code = np.zeros(len(columns[0]), np.uint64)
         for column in columns:
             code = (code ^ code >> np.uint64(29)) + column.astype(np.uint64) + np.uint64(1)
             code *= MIXER
-        rows.append(np.bincount((code >> np.uint64(40)).astype(int) % WIDTH, minlength=WIDTH))
-    return np.stack(rows).astype(np.float32)
+        numbers.append((code >> np.uint64(64 - HASH_BITS)).astype(np.int32) + (family << HASH_BITS))
+    return np.unique(np.concatenate(numbers), return_counts=True)

@@ -5,7 +5,7 @@ pattern counts, plus an RBF kernel on the named features. `style` has the patter
 principal components, which use no labels and so also serve composers added later.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -14,23 +14,33 @@ import scipy.sparse
 from scipy.sparse.linalg import eigsh
 
 from app.arrays import Array, Floats, Ints
-from app.composer.patterns import WIDTH
+from app.composer.patterns import HASH_BITS
 
 STYLE_COMPONENTS = 32
+VOCABULARY, VOCABULARY_PER_READING = 60_000, 15  # The most patterns that a map knows.
+BLOCK_COLUMNS = 4096
 RIDGE, RBF_WEIGHT = 0.1, 0.5  # Chosen by cross-validation on the corpus.
 Sparse: TypeAlias = scipy.sparse.csr_array
 
 
-def weighted(index: Ints, counts: Array) -> Floats:
+def _weighted(features: Mapping[str, Array]) -> Floats:
     """Damp the counts, and give every family of patterns the same length."""
-    values, family = np.asarray(counts, np.float32) ** 0.25, index // WIDTH
+    values = np.asarray(features["pattern counts"], np.float32) ** 0.25
+    family = features["pattern numbers"] >> HASH_BITS
     lengths = np.sqrt(np.bincount(family, values**2) * (family.max() + 1))
     return np.asarray(values / lengths[family], np.float32)
 
 
+def _known(vocabulary: Ints, features: Mapping[str, Array]) -> tuple[Floats, Ints]:
+    """The weights of the piece's patterns that are in the vocabulary, and their places there."""
+    places = np.searchsorted(vocabulary[:-1], features["pattern numbers"]).astype(np.int32)
+    known = vocabulary[places] == features["pattern numbers"]
+    return _weighted(features)[known], places[known]
+
+
 def project(front: Mapping[str, Array], features: Mapping[str, Array]) -> dict[str, Floats]:
-    index = features["pattern index"]
-    scores = weighted(index, features["pattern counts"]) @ front["directions"][index]
+    values, places = _known(front["vocabulary"], features)
+    scores = values @ front["directions"][places]
     scores = scores * front["step"] + front["offset"]
     point = _standardised(front, features["descriptors"][None])
     scores[STYLE_COMPONENTS:] += _likeness(front, point)[0] @ front["duals"]
@@ -54,25 +64,46 @@ def _views(scores: Floats) -> dict[str, Floats]:
     return {"patterns": scores[..., STYLE_COMPONENTS:], "style": scores[..., :STYLE_COMPONENTS]}
 
 
-def gram_matrix(rows: Sparse) -> Floats:
+def _pattern_rows(readings: Sequence[Mapping[str, Array]]) -> tuple[Ints, Sparse]:
+    """The vocabulary of the patterns that weigh most, and a row of their weights per reading."""
+    mass = np.bincount(
+        np.concatenate([reading["pattern numbers"] for reading in readings]),
+        np.concatenate([_weighted(reading) ** 2 for reading in readings]),
+    )
+    seen, size = (
+        np.flatnonzero(mass),
+        min(VOCABULARY, VOCABULARY_PER_READING * len(readings) + 5000),
+    )
+    vocabulary = np.sort(seen[np.argsort(-mass[seen], kind="stable")[:size]]).astype(np.int32)
+    values, places = zip(*(_known(vocabulary, reading) for reading in readings), strict=True)
+    starts = np.cumsum([0, *map(len, places)], dtype=np.int32)
+    arrays = np.concatenate(values), np.concatenate(places), starts
+    return vocabulary, Sparse(arrays, (len(readings), len(vocabulary)))
+
+
+def _gram_matrix(rows: Sparse) -> Floats:
     gram = np.zeros((rows.shape[0],) * 2, np.float32, order="F")
-    for start in range(0, rows.shape[1], WIDTH):
-        family = rows[:, start : start + WIDTH].toarray()
-        gram = scipy.linalg.blas.ssyrk(1, family.T, 1, gram, trans=1, overwrite_c=True)
+    for start in range(0, rows.shape[1], BLOCK_COLUMNS):
+        block = rows[:, start : start + BLOCK_COLUMNS].toarray()
+        gram = scipy.linalg.blas.ssyrk(1, block.T, 1, gram, trans=1, overwrite_c=True)
     return np.asarray(gram + np.triu(gram, 1).T)
 
 
 def fit_projection(
-    rows: Sparse, gram: Floats, descriptors: Floats, labels: Array, groups: Array
+    readings: Sequence[Mapping[str, Array]], labels: Array, groups: Array
 ) -> tuple[dict[str, Array], dict[str, Floats]]:
     """Returns the map, and each row's views as if its whole group had been left out.
 
     Heads that are trained on those views meet no surprise in a piece they have not seen.
     """
-    mean = gram.mean(axis=0)
-    kernel = gram - mean - mean[:, None] + mean.mean()
+    vocabulary, rows = _pattern_rows(readings)
+    descriptors = np.stack([reading["descriptors"] for reading in readings])
+    kernel = _gram_matrix(rows)
+    mean = kernel.mean(axis=0)
+    kernel -= mean + mean[:, None] - mean.mean()
     style, style_duals = _principal_components(kernel)
     front = {"mean": descriptors.mean(axis=0), "deviation": descriptors.std(axis=0) + 1e-3}
+    front["vocabulary"] = vocabulary
     front["anchors"] = _standardised(front, descriptors)
     front["anchor norms"] = np.linalg.norm(front["anchors"], axis=1)
     kernel += _likeness(front, front["anchors"]) + 1
@@ -84,7 +115,7 @@ def fit_projection(
     front["directions"] = (directions / front["step"]).round().astype(np.int8)
     intercept = np.append(np.zeros(STYLE_COMPONENTS), front["duals"].sum(axis=0))
     front["offset"] = intercept - rows.mean(axis=0) @ front["directions"] * front["step"]
-    return front, _views(np.hstack([style, scores]))
+    return front, {"descriptors": descriptors} | _views(np.hstack([style, scores]))
 
 
 def _principal_components(kernel: Floats) -> tuple[Floats, Floats]:

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from app.arrays import Array, Floats, Ints
+from app.arrays import Array, Ints
 from app.composer import features, projection
 from app.composer.answer import UNKNOWN, familiarity
 from app.composer.nonsense import nonsense
-from app.composer.patterns import FAMILIES, WIDTH
 from app.composer.performance import misheard, played
 from app.errors import TooShortError
 from app.learning import learners
@@ -64,32 +63,15 @@ class Corpus:
     labels: Array
     groups: Array
 
-    @cached_property
-    def _rows(self) -> projection.Sparse:
-        readings = [reading for piece in self.pieces for reading in piece]
-        index = [reading["pattern index"] for reading in readings]
-        values = [projection.weighted(r["pattern index"], r["pattern counts"]) for r in readings]
-        starts = np.cumsum([0, *map(len, index)], dtype=np.int32)
-        arrays = np.concatenate(values), np.concatenate(index), starts
-        return projection.Sparse(arrays, (len(readings), FAMILIES * WIDTH))
-
-    @cached_property
-    def _gram(self) -> Floats:
-        return projection.gram_matrix(self._rows)
-
     def pool(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
         """Learn the projection from both readings of these pieces; keep one reading of each."""
         labels, groups = self.labels[pieces], self.groups[pieces]
-        rows = np.add.outer(2 * pieces, [0, 1]).ravel()
-        descriptors = np.stack([r["descriptors"] for piece in pieces for r in self.pieces[piece]])
-        gram = self._gram[np.ix_(rows, rows)]
-        front, views = projection.fit_projection(
-            self._rows[rows], gram, descriptors, labels.repeat(2), groups.repeat(2)
-        )
+        readings = [reading for piece in pieces for reading in self.pieces[piece]]
+        front, views = projection.fit_projection(readings, labels.repeat(2), groups.repeat(2))
         kept = 2 * np.arange(len(pieces)) + (
             np.random.default_rng(0).random(len(pieces)) < PERFORMED_SHARE
         )
-        views = {name: view[kept] for name, view in (views | {"descriptors": descriptors}).items()}
+        views = {name: view[kept] for name, view in views.items()}
         return front, Dataset.of(views, labels, groups)
 
     def train(self, pieces: Ints) -> tuple[Model, Dataset]:

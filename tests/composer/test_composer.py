@@ -9,7 +9,7 @@ from app.analysis.predictors import full_answer, model_at, views_for
 from app.composer.descriptors import describe
 from app.composer.events import events_of
 from app.composer.features import extract
-from app.composer.patterns import FAMILIES, pattern_counts
+from app.composer.patterns import HASH_BITS, pattern_counts
 from app.composer.training import Corpus, both_readings
 from app.errors import InvalidRequestError, TooShortError
 from app.media.notes import Notes
@@ -62,7 +62,7 @@ def test_patterns_ignore_key_doubling_and_start_time():
     notes = tune(300)
     moved = replace(notes, pitch=notes.pitch + 2).retimed(shift_s=16)
     counts = pattern_counts(events_of(notes))
-    assert len(counts) == FAMILIES
+    assert set(counts[0] >> HASH_BITS) == set(range(22))
     np.testing.assert_array_equal(pattern_counts(events_of(Notes.joined([moved, moved]))), counts)
 
 
