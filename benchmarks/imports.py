@@ -12,13 +12,13 @@ import typer
 
 from app.analysis.processes import Processes
 from app.media.limits import DEFAULT_LIMITS
-from app.store.database import Database
+from app.store.database import WRITE_LOCK, Database
 from app.vocabulary import Analysis
 from benchmarks.measuring import backend, cpu_s, heading, row, running
 
 SQLITE_BYTES = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
 POSTGRES_BYTES = "SELECT pg_database_size(current_database())"
-LOCK_HELD = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND granted"
+LOCK_HELD = f"SELECT count(*) FROM pg_locks WHERE objid = {WRITE_LOCK} AND granted"
 
 
 def bare_rate(paths: list[Path], analyses: list[Analysis], cores: int) -> float:

@@ -108,6 +108,8 @@ def lists(postgres: bool = False, tracks: int = 1_000_000) -> None:
             "status=failed",
             "q=title",
             "q=777777",
+            "q=777777&predicted=studio",
+            "q=nowhere",
         ]
         for path in (*(f"/tracks?{query}" for query in queries), "/review"):
             row(path, timed(partial(server.ok, "GET", path), budget_s=0.2)[0])

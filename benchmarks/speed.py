@@ -1,5 +1,6 @@
 """Every call and command, on small, usual and large inputs, beside the peers."""
 
+import io
 import subprocess
 import time
 from collections.abc import Callable
@@ -75,7 +76,9 @@ def analyses(server: Any, audio: dict[tuple[int, str], Path], midi: dict[int, Pa
         path: str, name: str, files: list[bytes], peer: Callable[[], object] | None = None
     ) -> None:
         def send() -> None:
-            server.api.post(path, files=[("file", data) for data in files]).raise_for_status()
+            # As streams, since httpx takes quadratic time to send large bytes.
+            parts = [("file", io.BytesIO(data)) for data in files]
+            server.api.post(path, files=parts).raise_for_status()
 
         wall, cpu = timed(send, partial(cpu_s, server))
         theirs = timed(peer)[1] if peer else None

@@ -2,11 +2,12 @@
 
 from alembic import context
 
-from app.store.tables import metadata
+from app.store.tables import is_described, metadata
 
 context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=metadata,
+    include_name=is_described,
     render_as_batch=True,
 )
 context.run_migrations()

@@ -22,6 +22,8 @@ PREDICTED = (
     "warnings",
     "review_reasons",
 )
+SHORTLIST = 5000
+HOLDING = sa.text("SELECT rowid FROM track_text WHERE track_text MATCH :runs LIMIT :most")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ def search(
     connection: sa.Connection, wanted: TrackFilter, paging: Paging, *, newest_first: bool = True
 ) -> tuple[list[Document], str | None]:
     query, key = sa.select(tracks), tracks.c.number
+    words = plain(wanted.q or "").split()
+    if (shortlist := _shortlist(connection, words)) is not None:
+        query = query.where(tracks.c.number.in_(shortlist))
+    few = shortlist is not None or wanted.external_id or wanted.isrc or wanted.artist
     for name in ("status", "external_id", "isrc", "artist"):
         if value := getattr(wanted, name):
             query = query.where(tracks.c[name] == value)
@@ -70,16 +76,29 @@ def search(
         if table is predictions and wanted.uncertain is not None:
             tests.append(table.c.uncertain == wanted.uncertain)
         match = sa.and_(table.c.track == tracks.c.number, table.c.task == wanted.task, *tests)
-        if tests and (wanted.external_id or wanted.isrc or wanted.artist):
+        if tests and few:
             # Those name few tracks, but SQLite would start a join from the millions with a label.
             query = query.where(sa.exists().where(match))
         elif tests:
             # Ordering by this table's own copy of the number lets its index give the order too.
             query, key = query.join(table, match), table.c.track
-    for word in plain(wanted.q or "").split():
+    for word in words:
         query = query.where(tracks.c.search_text.contains(word, autoescape=True))
     rows, cursor = page(connection, query, key, paging, newest_first=newest_first)
     return documents(connection, rows), cursor
+
+
+def _shortlist(connection: sa.Connection, words: Sequence[str]) -> Sequence[int] | None:
+    """The tracks that may hold the words, if few do; a scan soon fills a page of common ones.
+
+    PostgreSQL makes that choice by itself.
+    """
+    runs = {word[at : at + 3] for word in words for at in range(len(word) - 2)}
+    if not runs or connection.dialect.name != "sqlite":
+        return None
+    quoted = " ".join('"{}"'.format(run.replace('"', '""')) for run in runs)
+    numbers = connection.scalars(HOLDING, {"runs": quoted, "most": SHORTLIST + 1}).all()
+    return numbers if len(numbers) <= SHORTLIST else None
 
 
 def review_queue(connection: sa.Connection, task: Task, limit: int) -> list[Document]:

@@ -254,3 +254,8 @@ deliveries = Table(
     _needed("attempts", JSON, default=list),
     _needed("created_at", Moment, default=now, index=True),
 )
+
+
+def is_described(name: str | None, *_: object) -> bool:
+    """The text index differs by database, and is described only by its migration."""
+    return not (name or "").startswith("track_text")

@@ -142,6 +142,20 @@ def test_lists_filter_and_page(stored):
     assert ids(q="1_0") == ids(label="live") == []
 
 
+def test_a_search_follows_changed_titles_and_takes_any_text(stored):
+    def found(text):
+        return [track["id"] for track in stored.ok("GET", "/tracks", params={"q": text})["items"]]
+
+    track = stored.add(live_wav(31), external_id="sought", title='Quokka "NEAR(x*)" 東京事変')
+    for text in ("UOKK", '"near(x*)"', "京事変", "東京", "quokka x*"):
+        assert found(text) == [track["id"]], text
+    assert found("quokkas") == found("quokka OR wombat") == []
+    stored.add(live_wav(31), external_id="sought", title="Wombat")
+    assert (found("quokka"), found("wombat")) == ([], [track["id"]])
+    stored.api.delete(f"/tracks/{track['id']}").raise_for_status()
+    assert found("wombat") == []
+
+
 def test_exports_carry_the_callers_ids_as_text(stored):
     stored.analysed(
         stored.add(live_wav(20), artist="Exporters", external_id="007", title='=cmd|"x", y')

@@ -2,7 +2,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.store.database import Database
-from app.store.tables import metadata
+from app.store.tables import is_described, metadata
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(backend, tmp_path):
@@ -10,4 +10,5 @@ def test_the_migrations_build_the_schema_that_the_code_uses(backend, tmp_path):
     database.migrate()
     database.migrate()
     with database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"include_name": is_described})
+        assert compare_metadata(context, metadata) == []
