@@ -52,9 +52,16 @@ class Sources:
             self._bucket(S3 + bucket).download(name, target, max_bytes)
             return
         path = Path(location)
-        if not (os.access(path, os.R_OK) and path.is_file()):
-            raise NotFoundError("The file does not exist, or the server may not read it.")
-        if path.stat().st_size > max_bytes:
+        try:
+            if not path.is_file():
+                raise FileNotFoundError
+            with path.open("rb") as file:
+                size = file.seek(0, os.SEEK_END)
+        except OSError as error:
+            raise NotFoundError(
+                "The file does not exist, or the server may not read it."
+            ) from error
+        if size > max_bytes:
             raise TooLargeError(f"The file is larger than {max_bytes:,} bytes.")
         copy_file(path, target)
 
