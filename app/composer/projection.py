@@ -17,7 +17,8 @@ from app.arrays import Array, Floats, Ints
 from app.composer.patterns import HASH_BITS
 
 STYLE_COMPONENTS = 32
-VOCABULARY, VOCABULARY_PER_READING = 60_000, 15  # The most patterns that a map knows.
+VOCABULARY = 60_000  # The most patterns that a map knows. A small corpus gets a smaller map.
+VOCABULARY_BASE, VOCABULARY_PER_READING = 5000, 15
 BLOCK_COLUMNS = 4096
 RIDGE, RBF_WEIGHT = 0.1, 0.5  # Chosen by cross-validation on the corpus.
 Sparse: TypeAlias = scipy.sparse.csr_array
@@ -70,10 +71,8 @@ def _pattern_rows(readings: Sequence[Mapping[str, Array]]) -> tuple[Ints, Sparse
         np.concatenate([reading["pattern numbers"] for reading in readings]),
         np.concatenate([_weighted(reading) ** 2 for reading in readings]),
     )
-    seen, size = (
-        np.flatnonzero(mass),
-        min(VOCABULARY, VOCABULARY_PER_READING * len(readings) + 5000),
-    )
+    seen = np.flatnonzero(mass)
+    size = min(VOCABULARY, VOCABULARY_BASE + VOCABULARY_PER_READING * len(readings))
     vocabulary = np.sort(seen[np.argsort(-mass[seen], kind="stable")[:size]]).astype(np.int32)
     values, places = zip(*(_known(vocabulary, reading) for reading in readings), strict=True)
     starts = np.cumsum([0, *map(len, places)], dtype=np.int32)

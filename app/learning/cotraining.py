@@ -66,8 +66,10 @@ def cotrain(
         yield Round(number, model, rows, pseudo, confidence[rows], threshold)
         if number == rounds or not len(unlabelled) or (chosen.all() and not consensus):
             return
-        merged = start if consensus and number == 0 else None
-        merged = model.probabilities(unlabelled.views) if merged is None else merged
+        if consensus and number == 0 and start is not None:
+            merged = start
+        else:
+            merged = model.probabilities(unlabelled.views)
         if consensus:
             if ratio is None:
                 ratio = _wins(merged) if start is not None else _guessed_ratio(merged, counts)
