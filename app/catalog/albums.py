@@ -44,6 +44,10 @@ def without_disc(title: str) -> str:
     return DISC_IN_TITLE.sub("", title).strip() or title
 
 
+def without_guests(artist: str) -> str:
+    return GUESTS.sub("", artist)
+
+
 def disc_number(title: str | None, location: str | None) -> int | None:
     """The disc that an album's title names, or else its file's folder."""
     folder = PurePosixPath(location or "").parent.name
@@ -53,7 +57,7 @@ def disc_number(title: str | None, location: str | None) -> int | None:
 
 def _owner(title: str, artist: str | None, location: str | None) -> str:
     """Without an album artist, only a folder named after the album holds a compilation together."""
-    lead = _words(GUESTS.sub("", artist or ""))
+    lead = _words(without_guests(artist or ""))
     folder = PurePosixPath(location or "").parent
     if DISC_FOLDER.fullmatch(folder.name):
         folder = folder.parent
@@ -122,7 +126,7 @@ def _summary(members: Sequence[Row]) -> dict[str, object]:
 
 
 def _main_artist(members: Sequence[Row]) -> str | None:
-    names = [GUESTS.sub("", row.artist) for row in members if row.artist]
+    names = [without_guests(row.artist) for row in members if row.artist]
     if (main := _commonest(names)) is None:
         return None
     credited = sum(_holds(_words(name), _words(main)) for name in names)

@@ -9,6 +9,7 @@ from app.catalog.albums import VARIOUS_ARTISTS
 from app.catalog.fields import MAX_TEXT, TrackFields
 from app.catalog.text import readable
 from app.errors import InvalidRequestError
+from app.media.tags import SEPARATOR, plain_name
 
 # Each field's names in ID3, Vorbis comments, MP4, ASF, APE, Matroska, AIFF and RIFF, as FFmpeg
 # gives them and without signs or spaces. The first that holds a usable value is taken.
@@ -24,7 +25,7 @@ TAG_NAMES = {
     "track_number": "track tracknumber partnumber",
 }
 COMPILATION_NAMES = ("compilation", "tcmp", "tcp", "wmiscompilation", "itunescompilation")
-CODES = ("isrc", "upc")
+SINGLE_VALUED = ("isrc", "upc", "disc_number", "track_number")
 # A run of bytes that are not UTF-8 is no accent in Latin-1, but another script in some code page.
 GARBLED = re.compile("[\udc80-\udcff\ufffd]{4}")
 # What rippers and players write when they know nothing.
@@ -34,7 +35,7 @@ PLACEHOLDER = re.compile(r"[<\[]?unknown (album|artist|title)( \(.*\))?[>\]]?|<u
 def tag(tags: Mapping[str, str], name: str) -> str | None:
     """A tag's value by its own name, or by that of the field that it fills."""
     known = _by_plain_name(tags)
-    found = known.get(_plain_name(name), "").strip()
+    found = known.get(plain_name(name), "").strip()
     return found or str(tagged_fields(tags).get(name.lower(), "")) or None
 
 
@@ -52,8 +53,8 @@ def tagged_fields(tags: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _usable(field: str, text: str) -> object:
-    if field in CODES:
-        text = text.partition(";")[0]  # FFmpeg joins a tag's several values so.
+    if field in SINGLE_VALUED:
+        text = text.partition(SEPARATOR)[0]
     if not PLACEHOLDER.fullmatch(text.strip()):
         with suppress(InvalidRequestError):
             return getattr(TrackFields.checked({field: text[:MAX_TEXT]}), field)
@@ -62,9 +63,5 @@ def _usable(field: str, text: str) -> object:
 
 def _by_plain_name(tags: Mapping[str, str]) -> dict[str, str]:
     return {
-        _plain_name(name): readable(text) for name, text in tags.items() if not GARBLED.search(text)
+        plain_name(name): readable(text) for name, text in tags.items() if not GARBLED.search(text)
     }
-
-
-def _plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())

@@ -11,6 +11,7 @@ from app.analysis.catalogue import Catalogue
 from app.analysis.protocol import TrackText
 from app.analysis.source import Source
 from app.arrays import Floats
+from app.catalog.albums import without_guests
 from app.catalog.features import has_all, load_features
 from app.compute.prediction import views_for
 from app.learning.dataset import Dataset
@@ -75,8 +76,8 @@ def read_catalogue(
 
 
 def _group(artist: str) -> str:
-    """Of fixed width: in an array, one long name would widen every row."""
-    return hashlib.sha256(plain(artist).encode()).hexdigest()[:12]
+    """The lead artist, at a fixed width: in an array, one long name would widen every row."""
+    return hashlib.sha256(plain(without_guests(artist)).encode()).hexdigest()[:12]
 
 
 def _views(

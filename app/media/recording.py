@@ -1,5 +1,6 @@
 """The audio decoder: one open file, read as a stream of blocks or as excerpts."""
 
+import io
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import DamagedFileError, UnsupportedMediaError
-from app.media.containers import ends_early, links_of, without_padding
+from app.media.containers import Window, ends_early, links_of, without_padding
 from app.media.limits import DEFAULT_LIMITS, Limits
 from app.media.mixdown import mixed_blocks, no_samples
 from app.media.sound_track import CUT_OFF, DAMAGED, SoundTrack, check_length
+from app.media.tags import with_every_value
 
 NO_AUDIO = "The file has an audio header but no readable audio."
 
@@ -53,10 +55,12 @@ class Recording:
     def tags(self) -> Mapping[str, str]:
         """The metadata of the container and the audio stream, under lower-case names.
 
-        The usual ones have FFmpeg's names, such as `title`, `album` and `artist`. Bytes that
-        are not UTF-8 come as lone surrogates, which must not be stored or sent as they are.
+        The usual ones have FFmpeg's names, such as `title`, `album` and `artist`. Several values
+        are joined by semicolons. Bytes that are not UTF-8 come as lone surrogates, which must not
+        be stored or sent as they are.
         """
-        return self._first.tags
+        whole = Window(self._file, 0, self._file.seek(0, io.SEEK_END))
+        return with_every_value(self._first.tags, whole)
 
     @property
     def duration_s(self) -> float:

@@ -1,5 +1,6 @@
 import pytest
 
+from app.catalog.albums import without_guests
 from app.catalog.describing import describe
 
 
@@ -65,3 +66,8 @@ def test_a_disc_is_read_from_the_title_or_the_folder_unless_it_is_tagged():
         == 2
     )
     assert disc("/m/Disco 2000/1.mp3", album="Disco 2000") is None
+
+
+@pytest.mark.parametrize("credit", ["Zoé", "Zoé;Abe", "Zoé feat. Abe", "Zoé (ft. Abe)"])
+def test_a_credit_with_guests_is_its_lead_artist_s(credit):
+    assert without_guests(credit) == "Zoé"
