@@ -85,7 +85,9 @@ class Album(Record):
     artist: str | None
     upc: str | None
     release_type: str | None
-    verdict: AlbumVerdict | None = Field(description="Null until a track has been analysed.")
+    verdict: AlbumVerdict | None = Field(
+        description="By each track's reviewed label, or else its prediction. Null without either."
+    )
     track_count: int
     disc_count: int
     created_at: datetime

@@ -98,9 +98,7 @@ def _store(
         upsert = new.on_conflict_do_update(index_elements=["track", "task"], set_=values)
         connection.execute(upsert, written)
     if isinstance(task, LiveStudio):
-        _store_verdicts(
-            connection, {row.album_id: row.verdict for row in rows if row.album_id}, judged
-        )
+        _store_verdicts(connection, rows, judged)
     return sum(one.prediction.label != one.row.label for one in judged)
 
 
@@ -121,12 +119,15 @@ def _columns(judgement: Judgement, *, stale: bool) -> dict[str, object]:
 
 
 def _store_verdicts(
-    connection: sa.Connection, before: Mapping[str, str | None], judged: Sequence[Judgement]
+    connection: sa.Connection, rows: Sequence[Row], judged: Sequence[Judgement]
 ) -> None:
+    """A track counts by its reviewed label, or else by its prediction."""
+    before = {row.album_id: row.verdict for row in rows if row.album_id}
+    predicted = {one.row.number: one.prediction.label for one in judged}
     labels = defaultdict(set)
-    for one in judged:
-        if is_on_release(one.row):
-            labels[one.row.album_id].add(one.prediction.label)
+    for row in filter(is_on_release, rows):
+        if label := row.own_label if row.reviewed else predicted.get(row.number):
+            labels[row.album_id].add(label)
     verdicts = {key: MIXED if len(found) > 1 else found.pop() for key, found in labels.items()}
     if changed := [key for key, verdict in before.items() if verdicts.get(key) != verdict]:
         connection.execute(

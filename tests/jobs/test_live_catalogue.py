@@ -63,10 +63,20 @@ def test_an_album_is_judged_alike_in_any_order_and_again_when_a_track_leaves(eve
     assert album_of(even, forwards[0])["verdict"] == "studio"
 
 
-def test_one_live_bonus_track_makes_an_album_mixed(even):
+def test_one_live_bonus_track_makes_an_album_mixed_unless_a_reviewed_label_says_otherwise(even):
     tracks = add_album(even, [*map(studio_wav, range(70, 75)), live_wav(75)])
     assert [prediction(even, track)["label"] for track in tracks] == ["studio"] * 5 + ["live"]
     assert album_of(even, tracks[0])["verdict"] == "mixed"
+
+    def verdict_after(path, **body):
+        even.ok("PUT", f"{path}/labels/live-studio", json=body)
+        return album_of(even, tracks[0])["verdict"]
+
+    bonus, album = f"/tracks/{tracks[-1]['id']}", f"/albums/{tracks[0]['album_id']}"
+    assert verdict_after(bonus, label="studio") == "studio"
+    assert verdict_after(bonus, label="studio", reviewed=False) == "mixed"
+    assert verdict_after(album, label="live") == "live"
+    assert verdict_after(album, label=None) == "mixed"
 
 
 def test_the_single_call_takes_a_share(server):

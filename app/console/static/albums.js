@@ -53,9 +53,12 @@ export function albumsPage({ q = "", verdict = "" }) {
   return [el("h1", "Albums"), card(null, el(".row", search, filter), list.node)];
 }
 
-// The tracks whose label, or else prediction, differs from that of most of the album.
+// As the album's verdict counts a track: by its reviewed label, or else by its prediction.
+const takenFor = (track) => (track.labels_reviewed[TASK] ? track.labels[TASK] : track.predictions[TASK]?.label);
+
+// The tracks that differ from most of the album.
 function oddOnesOut(tracks) {
-  const taken = (label) => tracks.filter((track) => (track.labels[TASK] ?? track.predictions[TASK]?.label) === label);
+  const taken = (label) => tracks.filter((track) => takenFor(track) === label);
   const [fewer, more] = [taken("live"), taken("studio")].sort((a, b) => a.length - b.length);
   return fewer.length < more.length ? fewer : [];
 }
@@ -101,7 +104,7 @@ function albumView(album, refresh) {
       ".row",
       el(
         ".grow",
-        el(".row", el("h1", nameOf(album)), album.verdict && tag(`predicted ${album.verdict}`, album.verdict)),
+        el(".row", el("h1", nameOf(album)), album.verdict && tag(album.verdict)),
         el("p.soft", details),
       ),
       session.may("write") &&
