@@ -1,26 +1,65 @@
 """Multipart bodies, read so that each file lands where a child process can open it."""
 
-from collections.abc import AsyncGenerator
-from contextlib import ExitStack, suppress
+import errno
+import os
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
 from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.errors import DiskFullError, InvalidRequestError
 from app.store.files import NO_ROOM, scratch_file
 
 MAX_PARTS = 64
-BATCH_BYTES = 2**21  # Each write costs a switch of threads.
+BATCH_BYTES = 2**22  # Each write costs a switch of threads.
+BATCH_CHUNKS = 512  # One `writev` takes at most 1,024.
+
+
+class _Spool(UploadFile):
+    """An upload in a named file. Starlette's is nameless, and would have to be copied.
+
+    A large upload costs more than its label, so its chunks go to the kernel as they came, many
+    in one call.
+    """
+
+    def __init__(self, file: BinaryIO, like: UploadFile) -> None:
+        super().__init__(file, filename=like.filename, headers=like.headers)
+        self._held: list[bytes] = []
+        self._held_bytes = 0
+
+    async def write(self, data: bytes) -> None:
+        self._held.append(data)
+        self._held_bytes += len(data)
+        if self._held_bytes >= BATCH_BYTES or len(self._held) == BATCH_CHUNKS:
+            await run_in_threadpool(self._write_held)
+
+    async def seek(self, offset: int) -> None:
+        """The parser rewinds each file that it has finished."""
+        await run_in_threadpool(self._write_held)
+        self.file.seek(offset)
+
+    async def close(self) -> None:
+        self.file.close()
+
+    def _write_held(self) -> None:
+        chunks, size, descriptor = self._held, self._held_bytes, self.file.fileno()
+        self._held, self._held_bytes = [], 0
+        if size >= BATCH_BYTES and sys.platform == "linux":
+            # Or ext4 would reserve each block on its own, which is a quarter of a write's cost.
+            os.posix_fallocate(descriptor, self.file.tell(), size)
+        if size and os.writev(descriptor, chunks) < size:
+            raise OSError(errno.ENOSPC, "Only a part was written")
 
 
 class _Parser(MultiPartParser):
-    """Starlette spools to nameless files, which would have to be copied."""
-
     def __init__(self, request: Request, folder: Path, cleanup: ExitStack) -> None:
         super().__init__(
-            request.headers, _batched(request), max_files=MAX_PARTS, max_fields=MAX_PARTS
+            request.headers, request.stream(), max_files=MAX_PARTS, max_fields=MAX_PARTS
         )
         self._folder, self._cleanup = folder, cleanup
 
@@ -28,23 +67,8 @@ class _Parser(MultiPartParser):
         super().on_headers_finished()
         if upload := self._current_part.file:
             path = self._cleanup.enter_context(scratch_file(self._folder))
-            upload.file = path.open("w+b")
-            self._cleanup.callback(_close, upload.file)
-
-
-def _close(file: BinaryIO) -> None:
-    with suppress(OSError):  # On a full disk its last flush fails too.
-        file.close()
-
-
-async def _batched(request: Request) -> AsyncGenerator[bytes, None]:
-    held, size = [], 0
-    async for chunk in request.stream():
-        held.append(chunk)
-        if (size := size + len(chunk)) >= BATCH_BYTES:
-            yield b"".join(held)
-            held, size = [], 0
-    yield b"".join(held)
+            file = self._cleanup.enter_context(path.open("w+b", buffering=0))
+            self._current_part.file = _Spool(file, upload)
 
 
 async def read_form(request: Request, folder: Path, cleanup: ExitStack) -> None:

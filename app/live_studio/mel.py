@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from app.arrays import Floats
 from app.media.spectra import magnitudes
@@ -27,11 +28,17 @@ def mel_filters(rate_hz: int, size: int, bands: int, top_hz: float) -> Floats:
     return np.stack(triangles, axis=1).astype(np.float32)
 
 
+@cache
+def _sparse_filters() -> csr_array:
+    """Of shape (BANDS, bins). A bin lies in at most two bands."""
+    return csr_array(mel_filters(RATE_HZ, DFT, BANDS, TOP_HZ).T)
+
+
 def mel_power(channels: Floats) -> Floats:
     """Power of shape (channels, BANDS, frames) for the mid and any side at RATE_HZ."""
-    filters = mel_filters(RATE_HZ, DFT, BANDS, TOP_HZ)
-    bands = [np.square(magnitudes(one, WINDOW, hop=HOP, size=DFT)) @ filters for one in channels]
-    power = np.stack(bands).swapaxes(1, 2) + np.float32(1e-16)
+    spectra = (magnitudes(one, WINDOW, hop=HOP, size=DFT) for one in channels)
+    power = np.stack([_sparse_filters() @ np.square(one.T, order="C") for one in spectra])
+    power += np.float32(1e-16)
     return np.asarray(np.maximum(power, power[0] * 10 ** (SIDE_FLOOR_DB / 10)))
 
 

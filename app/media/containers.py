@@ -1,4 +1,4 @@
-"""What FFmpeg gets wrong about a file's outline: chained Ogg, large ID3 tags and early ends."""
+"""What FFmpeg gets wrong about a file's outline: odd Ogg files, large ID3 tags and early ends."""
 
 import io
 from collections.abc import Iterator
@@ -11,7 +11,9 @@ from app.media.kinds import HEAD_BYTES
 OGG_PAGE_BYTES = 65_307
 OGG_LAST_PAGE = 0x04
 OGG_FIRST_PAGE = b"OggS\0\2" + bytes(8)  # The flag of a stream's first page, and position 0.
-OGG_SEGMENT_COUNT_AT = 26
+OGG_POSITION_AT, OGG_SEGMENT_COUNT_AT = 6, 26
+VORBIS_HEADER = b"\1vorbis"
+MOST_HEADER_PAGES = 1000  # Cover art fills some.
 MAX_OGG_STREAMS = 10_000
 MOST_WAV_CHUNKS = 100
 SCAN_BYTES = 2**20
@@ -52,11 +54,25 @@ class Window:
         return self.read(count)
 
 
+class _Without(Window):
+    """A file with one stretch left out."""
+
+    def __init__(self, file: Window, start: int, end: int) -> None:
+        super().__init__(file, 0, file.size - (end - start))
+        self._before, self._after = Window(file, 0, start), Window(file, end, file.size)
+
+    def read(self, count: int) -> bytes:
+        data = self._before.at(self._position, count)
+        data += self._after.at(self._position + len(data) - self._before.size, count - len(data))
+        self._position += len(data)
+        return data
+
+
 def links_of(file: BinaryIO) -> list[Window]:
     """The whole file or, if it is a chain of Ogg files as radio recorders write, each of those."""
     whole = Window(file, 0, file.seek(0, io.SEEK_END))
     if whole.at(0, 4) != b"OggS":
-        return [whole]
+        return [_without_padding(whole)]
     starts, page_end = [0], 0
     for count, start in enumerate(_first_pages(whole)):
         if count == MAX_OGG_STREAMS:
@@ -64,9 +80,34 @@ def links_of(file: BinaryIO) -> list[Window]:
         # Streams that play at the same time have their first pages next to one another.
         if start != page_end:
             starts.append(start)
-        table = whole.at(start + OGG_SEGMENT_COUNT_AT, 256) or b"\0"
-        page_end = start + OGG_SEGMENT_COUNT_AT + 1 + table[0] + sum(table[1 : 1 + table[0]])
-    return [Window(file, start, end) for start, end in pairwise([*starts, whole.size])]
+        _, page_end = _page_body(whole, start)
+    spans = pairwise([*starts, whole.size])
+    return [_with_headers_once(Window(file, start, end)) for start, end in spans]
+
+
+def _page_body(file: Window, start: int) -> tuple[int, int]:
+    """Where the packets of the Ogg page at `start` begin and end."""
+    table = file.at(start + OGG_SEGMENT_COUNT_AT, 256) or b"\0"
+    body = start + OGG_SEGMENT_COUNT_AT + 1 + table[0]
+    return body, body + sum(table[1 : 1 + table[0]])
+
+
+def _with_headers_once(file: Window) -> Window:
+    """An Ogg Vorbis file without the second copy of its headers that some taggers leave.
+
+    libvorbis passes over it, and FFmpeg refuses the file. Pages up to position 0 hold no samples.
+    """
+    start, repeat = 0, None
+    for _ in range(MOST_HEADER_PAGES):
+        header = file.at(start, len(OGG_FIRST_PAGE))
+        position = int.from_bytes(header[OGG_POSITION_AT:], "little", signed=True)
+        if position > 0 or not header.startswith(b"OggS"):
+            break
+        body, end = _page_body(file, start)
+        if header != OGG_FIRST_PAGE and file.at(body, len(VORBIS_HEADER)) == VORBIS_HEADER:
+            repeat = repeat or start
+        start = end
+    return _Without(file, repeat, start) if repeat and start < file.size else file
 
 
 def _first_pages(file: Window) -> Iterator[int]:
@@ -76,7 +117,7 @@ def _first_pages(file: Window) -> Iterator[int]:
             yield offset + found
 
 
-def without_padding(file: Window) -> Window:
+def _without_padding(file: Window) -> Window:
     """A WAV without the zeros that recorders leave after its chunks.
 
     FFmpeg would take every eight of them for an empty chunk, at a second a few megabytes.

@@ -32,24 +32,36 @@ def mixed_blocks(
 
     The rate and the channels of the frames may change along the way.
     """
-    for (source_hz, _), run in groupby(_batches(frames), _shape):
+    for (source_hz, count), run in groupby(_batches(frames), _shape):
         if not RATE_RANGE_HZ[0] <= source_hz <= RATE_RANGE_HZ[1]:
             raise DamagedFileError(f"A sample rate of {source_hz} Hz is not usable.")
-        resampler = soxr.ResampleStream(source_hz, rate_hz, 2 if stereo else 1, quality="MQ")
-        covariance: Floats | float = 0.0
-        for batch in run:
-            channels = _as_floats(batch)
-            with np.errstate(all="ignore"):
-                energy = np.vdot(channels, channels)
-            if not energy < MAX_ENERGY:
-                raise DamagedFileError("The audio holds NaN or infinite samples.")
-            if stereo:
-                mix = _as_stereo(channels, batch.layout)
-            else:
-                covariance = covariance + (channels @ channels.T).astype(np.float64)
-                mix = _mono_gains(np.asarray(covariance)) @ channels
-            yield resampler.resample_chunk(mix)
-        yield resampler.resample_chunk(no_samples(stereo=stereo), last=True)
+        mixes = (_stereo_mixes if stereo else _mono_mixes)(run)
+        for rows in _resampled(mixes, source_hz, rate_hz, min(count, 2) if stereo else 1):
+            yield np.stack([rows[0], rows[-1]]).T if stereo else rows[0]
+
+
+def _resampled(
+    mixes: Iterable[Floats], source_hz: int, rate_hz: int, count: int
+) -> Iterator[list[Floats]]:
+    """Blocks of (count, samples), row by row: interleaving them would cost a third more."""
+    streams = [soxr.ResampleStream(source_hz, rate_hz, 1, quality="MQ") for _ in range(count)]
+    for mix in mixes:
+        yield [stream.resample_chunk(row) for stream, row in zip(streams, mix, strict=True)]
+    yield [stream.resample_chunk(no_samples(stereo=False), last=True) for stream in streams]
+
+
+def _mono_mixes(batches: Iterable[av.AudioFrame]) -> Iterator[Floats]:
+    covariance: Floats | float = 0.0
+    for channels in map(_as_floats, batches):
+        covariance = covariance + (channels @ channels.T).astype(np.float64)
+        yield (_mono_gains(np.asarray(covariance)) @ channels)[None]
+
+
+def _stereo_mixes(batches: Iterable[av.AudioFrame]) -> Iterator[Floats]:
+    """Mono and stereo stay as they are, and more channels are folded down."""
+    for batch in batches:
+        channels = _as_floats(batch)
+        yield channels if len(channels) <= 2 else _fold_down_gains(batch.layout) @ channels
 
 
 def no_samples(*, stereo: bool) -> Floats:
@@ -82,10 +94,14 @@ def _as_floats(frame: av.AudioFrame) -> Floats:
     """Samples of shape (channels, samples), with full scale at 1."""
     raw = frame.to_ndarray()
     channels = raw if frame.format.is_planar else raw.reshape(-1, frame.layout.nb_channels).T
+    samples: Floats = np.ascontiguousarray(channels, np.float32)
     if raw.dtype.kind == "f":
-        return np.ascontiguousarray(channels, np.float32)
-    scaled = channels.astype(np.float32, order="C") * np.float32(2.0 ** (1 - frame.format.bits))
-    return np.asarray(scaled - np.float32(raw.dtype.kind == "u"))
+        with np.errstate(all="ignore"):
+            if not np.vdot(samples, samples) < MAX_ENERGY:
+                raise DamagedFileError("The audio holds NaN or infinite samples.")
+        return samples
+    samples *= np.float32(2.0 ** (1 - frame.format.bits))
+    return samples - np.float32(1) if raw.dtype.kind == "u" else samples
 
 
 def _mono_gains(covariance: Floats) -> Floats:
@@ -99,12 +115,10 @@ def _mono_gains(covariance: Floats) -> Floats:
     return gains
 
 
-def _as_stereo(channels: Floats, layout: av.AudioLayout) -> Floats:
-    """Samples of shape (samples, 2): mono is doubled, and more channels are folded down."""
-    if len(channels) <= 2:
-        return np.column_stack([channels[0], channels[-1]])
+def _fold_down_gains(layout: av.AudioLayout) -> Floats:
+    """Of shape (2, channels)."""
     # Many files name no speakers; then the first two channels are left and right.
     names = [channel.name for channel in layout.channels]
     names = names if "FL" in names else ["FL", "FR", *names[2:]]
     gains = np.array([FOLD_DOWN.get(name, (HALF_POWER, HALF_POWER)) for name in names], np.float32)
-    return np.asarray(channels.T @ (gains / gains.sum(axis=0).max()))
+    return np.asarray(gains / gains.sum(axis=0).max()).T

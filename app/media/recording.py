@@ -11,7 +11,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import DamagedFileError, UnsupportedMediaError
-from app.media.containers import Window, ends_early, links_of, without_padding
+from app.media.containers import Window, ends_early, links_of
 from app.media.limits import DEFAULT_LIMITS, Limits
 from app.media.mixdown import mixed_blocks, no_samples
 from app.media.sound_track import CUT_OFF, DAMAGED, SoundTrack, check_length
@@ -34,7 +34,7 @@ class Recording:
             first, *self._later_links = links = links_of(self._file)
             if ends_early(links[-1]):
                 self._warnings.add(CUT_OFF)
-            self._first = self._in_use = SoundTrack(without_padding(first), limits, self._warnings)
+            self._first = self._in_use = SoundTrack(first, limits, self._warnings)
         except BaseException:
             self._file.close()
             raise

@@ -1,5 +1,6 @@
 """One audio stream of one container, decoded by FFmpeg."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -7,7 +8,7 @@ from typing import cast
 
 import av
 
-from app.errors import TooLongError, UnsupportedMediaError
+from app.errors import GreenroomError, TooLongError, UnsupportedMediaError
 from app.media.containers import Window, id3_bytes
 from app.media.kinds import AUDIO_FORMATS, HEAD_BYTES, describe_other
 from app.media.limits import Limits
@@ -24,15 +25,19 @@ def _audio_decoders() -> str:
 
 PREROLL_S = 0.2  # Lossy codecs need a few frames after a seek before their output is right.
 LONG_PREROLL_S = 3.0
+MOST_BETWEEN_KEYS = 256
 OPEN_OPTIONS = {
     "format_whitelist": ",".join(AUDIO_FORMATS),
     "protocol_whitelist": "none",
     "codec_whitelist": _audio_decoders(),  # Or cover art would be decoded, to learn its size.
     "max_probe_packets": "1",  # Looking for other codecs inside a WAV costs 30 ms otherwise.
 }
-PROBED_BYTES = 2**19  # FFmpeg takes whatever has a much longer ID3 tag for MP3.
+# Past an ID3 tag of this size FFmpeg is slow to find the format, and past 1 MiB it assumes MP3.
+PROBED_BYTES = 2**14
 # An exact seek in an MP3 reads all that comes before; its own index is good to 0.4% of its length.
 MP3_INDEX_FROM_S = 60
+# Where an Ogg's end trims more than its last packet, FFmpeg gives that a length just below 2**32.
+WRAPPED_TICKS = 2**31
 RETIMED_FORMATS = ("aac", "mpeg", "mpegts")
 CUT_OFF = "The file is cut off; only its readable part was used."
 DAMAGED = "Parts of the file are damaged or missing, and were taken as silence."
@@ -47,18 +52,22 @@ class SoundTrack:
 
     def __init__(self, file: Window, limits: Limits, warnings: set[str]) -> None:
         self._file, self._limits, self._warnings = file, limits, warnings
-        self._forced_format: str | None = None
+        self._demuxer: str | None = None
         if (tag_bytes := id3_bytes(file)) > PROBED_BYTES:
-            with self._opened(Window(file, tag_bytes, file.size)) as behind_tag:
-                self._forced_format = behind_tag.format.name.partition(",")[0]
+            with suppress(GreenroomError):
+                self._opened(Window(file, tag_bytes, file.size)).close()
         self._open()
         self._format, self._codec = self._container.format.name, self._stream.codec_context.name
         self._by_index = self._retimed = False
+        self._origin_s = self._seconds(self._stream.start_time or 0)
+        # WMA's decoder drops its first frames, which the stream's start does not allow for.
+        if self._codec.startswith("wma") and (first := next(self.frames(), None)):
+            self._origin_s += self.time_s(first) or 0
         # After a seek, FFmpeg gives these streams the wrong times.
         self._seekable = not (
             (self._codec.startswith("adpcm") and self._format in ("wav", "w64"))
             or (self._format == "ogg" and self._codec in ("flac", "speex"))
-            or self._format == "mpeg"
+            or self._format in ("mpeg", "shn")
         )
         # A stream's own title, in Matroska and MP4, names the stream and not the music.
         found = (*self._stream.metadata.items(), *self._container.metadata.items())
@@ -89,7 +98,7 @@ class SoundTrack:
             end_s = self._end_near(declared_s)
         if not end_s:
             self._rewind()
-            end_s = self._last_end_s(self._packets())
+            end_s = self._last_end_s(self._packets()) or self._decoded_s()
         # Without a length in the header FFmpeg divides the size by a bit rate, and is often wrong.
         guessed = self._format in ("mp3", "amr", "ac3", "eac3", "dts") and (
             declared_s * (self._stream.bit_rate or 0) / 8 <= 1.01 * self._file.size
@@ -105,7 +114,7 @@ class SoundTrack:
         packets, gaps = self._packets_reaching(start_s), GapFinder(self._format, self._tick_s)
         if from_s:
             first_tick = (from_s + self._origin_s) / (self._tick_s or 1)
-            packets = (packet for packet in packets if not _ends_before(packet, first_tick))
+            packets = _from_key_packet(packets, first_tick)
             gaps.expect(start_s + self._origin_s)
         decode, failures, started = self._stream.codec_context.decode, 0, False
         for packet in packets:
@@ -145,18 +154,21 @@ class SoundTrack:
             self._warnings.add(DAMAGED)
 
     def _opened(self, file: Window) -> av.container.InputContainer:
+        """The first success settles the format, since guessing it costs more than opening."""
         file.seek(0)
         try:
-            return av.open(
+            container = av.open(
                 file,
                 "r",
-                format=self._forced_format,
+                format=self._demuxer,
                 options=OPEN_OPTIONS,
                 metadata_errors="surrogateescape",
                 buffer_size=2**17,
             )
         except (av.FFmpegError, OSError) as error:
             raise describe_other(self._file.at(0, HEAD_BYTES)) from error
+        self._demuxer = container.format.name.partition(",")[0]
+        return container
 
     def _open(self) -> None:
         self._container = self._opened(self._file)
@@ -171,7 +183,6 @@ class SoundTrack:
         default = av.stream.Disposition.default
         self._stream = next((s for s in decodable if s.disposition & default), decodable[0])
         self._tick_s = float(self._stream.time_base or 0)
-        self._origin_s = self._seconds(self._stream.start_time or 0)
         self._is_open = self._at_start = True
 
     def _rewind(self) -> None:
@@ -220,17 +231,35 @@ class SoundTrack:
         near_end = declared_s > 0 and self._seek(declared_s - 1)
         return self._last_end_s(self._packets()) if near_end else 0.0
 
+    def _decoded_s(self) -> float:
+        """The length of a stream without timestamps, as Shorten's are."""
+        end_s = 0.0
+        for frame in self.frames():
+            end_s += frame.samples / (frame.sample_rate or 1)
+            check_length(end_s, self._limits)
+        return end_s
+
     def _last_end_s(self, packets: Iterator[Packet]) -> float:
         tick_s, end_s = self._tick_s, 0.0
         for packet in packets:
             if packet.pts is not None:
-                end_s = max(end_s, (packet.pts + (packet.duration or 0)) * tick_s - self._origin_s)
+                length = packet.duration or 0
+                length *= length < WRAPPED_TICKS
+                end_s = max(end_s, (packet.pts + length) * tick_s - self._origin_s)
                 check_length(end_s, self._limits)
         return end_s
 
 
-def _ends_before(packet: Packet, tick: float) -> bool:
-    return packet.pts is not None and 0 < (packet.duration or 0) < tick - packet.pts
+def _from_key_packet(packets: Iterator[Packet], tick: float) -> Iterator[Packet]:
+    """Skip what ends before a time, but for the packets that TAK and TrueHD need to get there."""
+    needed: deque[Packet] = deque(maxlen=MOST_BETWEEN_KEYS)
+    for packet in packets:
+        if packet.is_keyframe:
+            needed.clear()
+        needed.append(packet)
+        if packet.pts is None or not 0 < (packet.duration or 0) < tick - packet.pts:
+            return chain(needed, packets)
+    return packets
 
 
 def check_length(duration_s: float, limits: Limits) -> None:

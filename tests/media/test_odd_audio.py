@@ -6,6 +6,7 @@ import struct
 import av
 import numpy as np
 import pytest
+from scipy.signal import correlate
 
 from app.media.encode import encode
 from app.media.sound_track import CUT_OFF, DAMAGED
@@ -158,3 +159,70 @@ def test_audio_is_found_behind_large_cover_art(container, codec):
     tag = b"ID3\3\0\0" + bytes(len(frames) >> shift & 0x7F for shift in (21, 14, 7, 0)) + frames
     data = tag + encode(scale(range(6)), 48_000, container=container, codec=codec)
     assert_plays(data)
+
+
+@pytest.mark.parametrize("start_s", [0, 0.05, 2.5])
+def test_a_wma_excerpt_is_whole_and_in_step_with_the_file(start_s):
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 5 * 44_100))
+    with opened(encode(noise, 44_100, container="asf", codec="wmav2", bit_rate=128_000)) as one:
+        excerpt, whole = one.excerpt(start_s, start_s + 1, 44_100), one.read(44_100)
+    assert len(excerpt) == 44_100
+    lag = correlate(whole, excerpt, "valid").argmax()
+    assert lag / 44_100 == pytest.approx(start_s, abs=0.002)
+
+
+def vorbis(seconds):
+    return encode(scale(seconds), 48_000, container="ogg", codec="vorbis", **OPTIONS)
+
+
+def ogg_pages(data):
+    return [b"OggS\0" + page for page in data.split(b"OggS\0")[1:]]
+
+
+def rewritten(page, position, first_packet=b""):
+    """An Ogg page at another position, and perhaps with one more short packet."""
+    count = page[26]
+    table = bytes([len(first_packet)] * bool(first_packet)) + page[27 : 27 + count]
+    head = page[:6] + struct.pack("<q", position) + page[14:22]
+    rest = bytes([len(table)]) + table + first_packet + page[27 + count :]
+    checksum = 0
+    for byte in head + bytes(4) + rest:
+        checksum ^= byte << 24
+        for _ in range(8):
+            checksum = checksum << 1 ^ (0x104C11DB7 if checksum >> 31 else 0)
+    return head + struct.pack("<I", checksum) + rest
+
+
+def test_an_ogg_that_repeats_its_headers_is_read():
+    first, second, *sound = ogg_pages(vorbis(range(6)))
+    assert_plays(b"".join([first, second, rewritten(second, -104, first[28:]), *sound]))
+
+
+def test_an_ogg_whose_end_trims_more_than_a_packet_has_its_true_length():
+    *pages, last = ogg_pages(vorbis(range(6)))
+    (position,) = struct.unpack_from("<q", last, 6)
+    assert_plays(b"".join([*pages, rewritten(last, position - 1500)]))
+
+
+def shorten(samples, rate_hz):
+    """Mono, in version 2 of the format, with every block coded as its first differences."""
+
+    def rice(value, width):
+        return "0" * (value >> width) + format(1 << width | value % (1 << width), "b")
+
+    def number(value):
+        return rice(value.bit_length(), 2) + rice(value, value.bit_length())
+
+    wav = encode(samples, rate_hz, options={"fflags": "+bitexact"})
+    steps = np.diff(np.frombuffer(wav[44:], "<i2").astype(int), prepend=0)
+    bits = [*map(number, (5, 1, 250, 0, 0, 0)), rice(9, 2), rice(44, 5)]
+    bits += [rice(byte, 8) for byte in wav[:44]]
+    for block in np.where(steps < 0, ~steps * 2 + 1, steps * 2).reshape(-1, 250).tolist():
+        bits += [rice(1, 2), rice(11, 3), *(rice(step, 12) for step in block)]
+    stream = "".join([*bits, rice(4, 2)])
+    stream += "0" * (-len(stream) % 32)
+    return b"ajkg\2" + int(stream, 2).to_bytes(len(stream) // 8)
+
+
+def test_shorten_is_read_although_it_has_no_timestamps():
+    assert_plays(shorten(scale(range(6), 8000, 1), 8000))
