@@ -28,7 +28,7 @@ FOLD_DOWN = {
 def mixed_blocks(
     frames: Iterable[av.AudioFrame], rate_hz: int, *, stereo: bool = False
 ) -> Iterator[Floats]:
-    """Yield float32 blocks of shape (samples,), or (samples, 2) for stereo.
+    """Yield float32 blocks of shape (samples,), or (2, samples) for stereo.
 
     The rate and the channels of the frames may change along the way.
     """
@@ -37,7 +37,7 @@ def mixed_blocks(
             raise DamagedFileError(f"A sample rate of {source_hz} Hz is not usable.")
         mixes = (_stereo_mixes if stereo else _mono_mixes)(run)
         for rows in _resampled(mixes, source_hz, rate_hz, min(count, 2) if stereo else 1):
-            yield np.stack([rows[0], rows[-1]]).T if stereo else rows[0]
+            yield np.stack([rows[0], rows[-1]]) if stereo else rows[0]
 
 
 def _resampled(
@@ -65,7 +65,7 @@ def _stereo_mixes(batches: Iterable[av.AudioFrame]) -> Iterator[Floats]:
 
 
 def no_samples(*, stereo: bool) -> Floats:
-    return np.empty((0, 2) if stereo else 0, np.float32)
+    return np.empty((2, 0) if stereo else 0, np.float32)
 
 
 def _shape(frame: av.AudioFrame) -> tuple[int, int]:

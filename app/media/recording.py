@@ -72,9 +72,9 @@ class Recording:
         samples = 0
         for track, _, _ in self._tracks:
             for block in mixed_blocks(self._use(track).frames(), rate_hz, stereo=stereo):
-                samples += len(block)
+                samples += block.shape[-1]
                 check_length(samples / rate_hz, self._limits)
-                yield block
+                yield block.T
         if not samples:
             raise DamagedFileError(NO_AUDIO)
 
@@ -87,7 +87,7 @@ class Recording:
 
     def stereo_excerpt(self, start_s: float, end_s: float, rate_hz: int) -> Floats:
         """As `excerpt`, with shape (2, samples). Mono is doubled and surround is folded down."""
-        return np.ascontiguousarray(self._excerpt(start_s, end_s, rate_hz, stereo=True).T)
+        return self._excerpt(start_s, end_s, rate_hz, stereo=True)
 
     @cached_property
     def _tracks(self) -> list[tuple[SoundTrack, float, float]]:
@@ -120,7 +120,7 @@ class Recording:
             if first_s < end_s and start_s < last_s:
                 span_s = max(start_s - first_s, 0), end_s - first_s
                 parts.append(_samples_between(self._use(track), *span_s, rate_hz, stereo=stereo))
-        return np.concatenate(parts)[: round((end_s - start_s) * rate_hz)]
+        return np.hstack(parts)[..., : round((end_s - start_s) * rate_hz)]
 
 
 def _samples_between(
@@ -144,5 +144,5 @@ def _samples_between(
                 yield frame
 
     blocks = mixed_blocks(wanted(), rate_hz, stereo=stereo)
-    samples = np.concatenate([no_samples(stereo=stereo), *blocks])
-    return samples[round(max(start_s - first_s[0], 0) * rate_hz) if first_s else 0 :]
+    samples = np.hstack([no_samples(stereo=stereo), *blocks])
+    return samples[..., round(max(start_s - first_s[0], 0) * rate_hz) if first_s else 0 :]
