@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from app.arrays import Floats
+from app.media.spectra import tiles
 
 LOWEST_PITCH = 21
 KEYS = 88
@@ -29,7 +30,10 @@ def hertz(pitch: Floats | float) -> Floats:
 def on_pitch_axis(spectra: Floats, *, step_hz: float, cents: int = 0) -> Floats:
     """Map spectra of shape (frames, frequencies) to (frames, BINS)."""
     filters = pitch_filters(step_hz, cents)
-    return np.ascontiguousarray((filters @ spectra[:, : filters.shape[1]].T).T)
+    mapped = np.empty((len(spectra), BINS), spectra.dtype)
+    for tile in tiles(len(spectra)):
+        mapped[tile] = (filters @ spectra[tile, : filters.shape[1]].T).T
+    return mapped
 
 
 @lru_cache(maxsize=256)
