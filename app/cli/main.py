@@ -1,5 +1,7 @@
 """The `greenroom` command. Each command imports what it needs, so that --help is quick."""
 
+import atexit
+import gc
 import json
 import sys
 from pathlib import Path
@@ -225,6 +227,7 @@ def train(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting the libraries' objects takes a tenth of a short run.
     try:
         cli()
     except GreenroomError as error:

@@ -59,7 +59,7 @@ class Composer(Classifier[ComposerOptions]):
     name = "composer"
     extractors = (PATTERNS, SOUND)
     earlier = (FIRST_PATTERNS,)
-    modules = ("app.composer.answer", "app.composer.features", "xgboost")
+    modules = ("app.composer.answer", "app.composer.features", "app.learning.boosting")
     operation = "name_composer"
     options = ComposerOptions
     verdict = ComposerAnswer

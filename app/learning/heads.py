@@ -9,7 +9,7 @@ import numpy as np
 from app.arrays import Array, Floats, Ints
 
 if TYPE_CHECKING:
-    import xgboost
+    from xgboost import Booster
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,10 @@ class Boosted:
     ubjson: Array
 
     @cached_property
-    def _booster(self) -> "xgboost.Booster":
-        import xgboost
+    def _booster(self) -> "Booster":
+        from app.learning.boosting import Booster
 
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubjson))
+        return Booster({"nthread": 1}, model_file=bytearray(self.ubjson))
 
     def __call__(self, x: Floats) -> Floats:
         return np.asarray(self._booster.inplace_predict(x, predict_type="margin"))
@@ -99,7 +99,7 @@ Head = Linear | Perceptron | Kernel | Bayes | Tree | Boosted
 
 def rbf(a: Floats, b: Floats) -> Floats:
     """exp(-squared distance) between each row of `a` and each row of `b`."""
-    kernel = a @ (2 * b.T)
+    kernel = (2 * a) @ b.T
     kernel -= np.einsum("ij,ij->i", a, a)[:, None]
     kernel -= np.einsum("ij,ij->i", b, b)
     return np.exp(kernel, out=kernel)
