@@ -9,6 +9,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.media.encode import encode
+from app.media.kinds import is_music_name
 from app.media.midi import read_midi, write_midi
 from app.media.notes import Notes
 from app.media.recording import Recording
@@ -33,6 +34,10 @@ class Recordings:
     small: dict[str, list[Path]]
     usual: dict[str, list[Path]]
     large: dict[str, list[Path]]
+
+
+def music(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file() and is_music_name(path.name))
 
 
 def recordings(songs: Sequence[Path], folder: Path) -> Recordings:

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
@@ -52,8 +53,10 @@ def backend(postgres: bool) -> Iterator[Callable[[], dict[str, str]]]:
 
 def total(server: Any, measure: Callable[[Any], float]) -> float:
     """A quantity summed over a server and all its children."""
-    amount = 0.0
-    for process in (psutil.Process(server.process.pid), *server.children()):
+    amount, family = 0.0, []
+    with suppress(psutil.Error):  # A command may just have ended.
+        family = [root := psutil.Process(server.process.pid), *root.children(recursive=True)]
+    for process in family:
         with suppress(psutil.Error):
             amount += measure(process)
     return amount
@@ -66,6 +69,15 @@ def cpu_s(server: Any) -> float:
 def memory_mb(server: Any) -> float:
     """Proportional set size, which counts shared pages once."""
     return total(server, lambda process: process.memory_full_info().pss) / 1e6
+
+
+def peak_mb(server: Any, work: Callable[[], object]) -> float:
+    with ThreadPoolExecutor(1) as thread:
+        future, peak = thread.submit(work), memory_mb(server)
+        while not wait([future], 0.25).done:
+            peak = max(peak, memory_mb(server))
+        future.result()
+    return peak
 
 
 def timed(

@@ -4,11 +4,9 @@ import os
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -23,20 +21,10 @@ from app.media.limits import DEFAULT_LIMITS
 from app.store import tables
 from app.store.database import Database
 from app.weights import shipped
-from benchmarks.measuring import backend, heading, memory_mb, row, running, timed
+from benchmarks.measuring import backend, heading, memory_mb, peak_mb, row, running, timed
 from tests.servers import until
 
 cli = typer.Typer()
-
-
-def peak_mb(server: Any, work: Callable[[], object]) -> float:
-    with ThreadPoolExecutor(1) as thread:
-        future, peak = thread.submit(work), 0.0
-        while not future.done():
-            peak = max(peak, memory_mb(server))
-            time.sleep(0.5)
-        future.result()
-    return peak
 
 
 def fill(url: str, count: int, *, albums: bool = True) -> None:
@@ -72,6 +60,7 @@ def fill(url: str, count: int, *, albums: bool = True) -> None:
         *([("albums", album | {"verdict": label}, f"n <= {count // 10}")] if albums else []),
         ("predictions", prediction, "TRUE"),
         ("labels", of_task | {"reviewed": "FALSE"}, "n % 1001 = 0"),
+        *(_history() if albums else []),
     ]
     numbers = f"WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {count})"
     with Database(url).write() as connection:
@@ -81,6 +70,20 @@ def fill(url: str, count: int, *, albums: bool = True) -> None:
             connection.execute(sa.text(statement.replace(":", r"\:")))
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")  # As autovacuum would have, during an import.
+
+
+def _history() -> list[tuple[str, dict[str, str], str]]:
+    """The rows that pile up beside tracks. Their ids sort before real ones, as older ones do."""
+    made = {"created_at": "CURRENT_TIMESTAMP"}
+    job = {"id": "'job_-' || n", "kind": "'analysis'", "status": "'succeeded'", "done": "1"}
+    job |= {"parameters": "'{}'", "track_id": "'t' || n", "finished_at": "CURRENT_TIMESTAMP"}
+    entry = {"id": "'aud_-' || n", "action": "'label.set'", "subject": "'t' || n", "detail": "'{}'"}
+    return [
+        ("jobs", job | made, "TRUE"),
+        ("audit_log", entry | made, "TRUE"),
+        ("changes", {"track_id": "'t' || n", "external_id": "'e' || n"}, "TRUE"),
+        ("blocks", {"id": "'blk_-' || n", "external_id": "'b' || n", **made}, "n % 100 = 0"),
+    ]
 
 
 def fill_features(url: str, count: int) -> None:

@@ -1,7 +1,6 @@
-"""Every call and command, on small, usual and tenfold inputs, beside the peers."""
+"""The analyses through HTTP, in several codecs and sizes, beside their peers."""
 
 import io
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,15 +12,17 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from app.media.kinds import is_music_name
+from app.compute.prediction import explain_file, shipped_version
+from app.live_studio.analysis import LiveStudio
+from app.media.limits import DEFAULT_LIMITS
 from app.media.midi import write_midi
 from app.media.notes import Notes
+from app.transcription.engines import ENGINES, NEURAL
 from benchmarks import inputs, peers
 from benchmarks.measuring import cpu_s, heading, memory_mb, row, running, timed
-from tests.servers import GREENROOM
 from tests.sounds import dense
 
-PARTS = ("labels", "notes", "composers", "fusions", "catalogue", "commands")
+PARTS = ("labels", "notes", "composers", "fusions")
 Peer = Callable[[Path], object]
 
 
@@ -52,13 +53,17 @@ def _readable(name: str, peer: Peer | None) -> Peer | None:
 
 
 def labels(server: Any, audio: inputs.Recordings, yamnet: Path | None) -> None:
-    heading(
-        "Live or studio", "Wall ms", "CPU ms", "librosa", "Times faster", "YAMNet", "Times faster"
+    """The last peer is the same label from disk, as the others have it."""
+    names = ("librosa", "Times faster", "YAMNet", "Times faster", "Without HTTP", "Its share")
+    heading("Live or studio", "Wall ms", "CPU ms", *names)
+    task = LiveStudio()
+    own = partial(
+        explain_file, task, shipped_version(task), limits=DEFAULT_LIMITS, options=task.options()
     )
     second = partial(peers.yamnet_edges, yamnet) if yamnet else None
     for name, files in (audio.small | audio.usual | audio.large).items():
         others = _readable(name, peers.librosa_recipe), _readable(name, second)
-        compare(server, "/live-studio", name, files, *others)
+        compare(server, "/live-studio", name, files, *others, own)
 
 
 def notes(server: Any, audio: inputs.Recordings) -> None:
@@ -68,7 +73,8 @@ def notes(server: Any, audio: inputs.Recordings) -> None:
         compare(server, "/transcriptions", name, files[:2], _readable(name, peer))
     compare(server, "/transcriptions", "30 min MP3", audio.large["30 min MP3"], None)
     name, files = next(iter(audio.usual.items()))
-    compare(server, "/transcriptions?engine=nmf", f"{name}, `nmf`", files[:1], peer)
+    for engine in sorted(ENGINES.keys() - {NEURAL.name}):
+        compare(server, f"/transcriptions?engine={engine}", f"{name}, `{engine}`", files[:2], peer)
 
 
 def composers(server: Any, audio: inputs.Recordings, midi: dict[int, Path]) -> None:
@@ -92,62 +98,6 @@ def fusions(server: Any) -> None:
         row(f"10 inputs of {count:,} notes", *timed(send, partial(cpu_s, server)))
 
 
-def catalogue(server: Any, song: Path) -> None:
-    heading("Call", "Wall ms")
-    data, everything = song.read_bytes(), ("live-studio", "composer", "transcription")
-    track = server.analysed(server.add(data, everything, album="Album", album_artist="Artist"))
-    version = track["predictions"]["live-studio"]["model_version"]
-    at, album, model = (
-        f"/tracks/{track['id']}",
-        f"/albums/{track['album_id']}",
-        f"/admin/models/{version}",
-    )
-    exported = server.api.get(f"{model}/file").content
-    calls: list[tuple[str, str, dict[str, Any]]] = [
-        ("POST", "/tracks?deduplicate=true", {"files": {"file": data}}),
-        ("PUT", f"{at}/file", {"files": {"file": data}}),
-        ("PATCH", at, {"json": {"title": "Title"}}),
-        ("PUT", f"{at}/labels/live-studio", {"json": {"label": "live"}}),
-        ("PUT", f"{album}/labels/live-studio", {"json": {"label": "live"}}),
-        ("PUT", "/admin/operating-point", {"json": {}}),
-        ("POST", "/admin/models", {"files": {"file": exported}}),
-    ]
-    of_track = ("", "/results/live-studio", "/results/composer", "/notes", "/file", "/audio")
-    lists = ("/tracks", "/albums", "/review", "/changes", "/export", "/jobs", "/imports")
-    admin = ("/admin/models", f"{model}/file", "/admin/operating-point")
-    calls += [
-        ("GET", path, {}) for path in (*(at + end for end in of_track), album, *lists, *admin)
-    ]
-    for method, path, options in calls:
-        wall, _ = timed(partial(_succeed, server, method, path, options), budget_s=0.3)
-        for name in (track["id"], track["album_id"], version):
-            path = path.replace(name, "ID")
-        row(f"`{method} {path}`", wall)
-
-
-def _succeed(server: Any, method: str, path: str, options: dict[str, Any]) -> None:
-    server.api.request(method, path, **options).raise_for_status()
-
-
-def commands(audio: inputs.Recordings, midi: dict[int, Path]) -> None:
-    heading("Command", "Wall ms")
-    songs = [str(path) for files in audio.usual.values() for path in files]
-    lines = {
-        "`--help`": ["--help"],
-        "`analyze -a live-studio`, a song": ["analyze", "-a", "live-studio", songs[0]],
-        f"The same, {len(songs)} songs": ["analyze", "-a", "live-studio", *songs],
-        "`analyze`, a song": ["analyze", songs[0]],
-        "`analyze`, 3,000 notes of MIDI": ["analyze", str(midi[3000])],
-    }
-    for name, arguments in lines.items():
-        run = partial(subprocess.run, [*GREENROOM, *arguments], check=True, capture_output=True)
-        row(name, timed(run)[0])
-
-
-def _music(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file() and is_music_name(path.name))
-
-
 def main(
     songs: Annotated[Path, typer.Argument(help="A folder with over 30 minutes of songs.")],
     pieces: Annotated[Path, typer.Argument(help="A folder of MIDI files.")],
@@ -158,11 +108,10 @@ def main(
     with TemporaryDirectory() as temporary:
         folder = keep_inputs_in or Path(temporary)
         audio, midi = (
-            inputs.recordings(_music(songs), folder),
-            inputs.scores(_music(pieces), folder),
+            inputs.recordings(inputs.music(songs), folder),
+            inputs.scores(inputs.music(pieces), folder),
         )
-        song = _music(songs)[0]
-        peers.librosa_recipe(song)  # It compiles on first use.
+        peers.librosa_recipe(inputs.music(songs)[0])  # It compiles on first use.
         began = time.perf_counter()
         with running() as server:
             print(
@@ -173,8 +122,6 @@ def main(
                 partial(notes, server, audio),
                 partial(composers, server, audio, midi),
                 partial(fusions, server),
-                partial(catalogue, server, song),
-                partial(commands, audio, midi),
             )
             for name, measure in zip(PARTS, work, strict=True):
                 if name in (part or PARTS):

@@ -34,7 +34,7 @@ from app.jobs.context import Context
 from app.media.kinds import Kind, kind_of
 from app.services import Services
 from app.store.database import again_after_a_lost_race, lock
-from app.store.files import scratch_file
+from app.store.files import scratch_file, uncache
 from app.store.import_records import ItemStatus
 from app.store.job_records import OPEN
 from app.store.tables import Row, import_items, jobs
@@ -73,6 +73,9 @@ def take_in(context: Context, job: Row, items: Sequence[Row]) -> None:
                     path.unlink(missing_ok=True)
                 del waiting[0]
             _store_or_blame(context, job, ready, refused)
+            for one in ready:  # Or a backfill would push the database out of memory.
+                if one.path.stat().st_nlink > 1:
+                    uncache(one.path)
 
 
 def _bytes(ready: Sequence[Analysed]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from app.analysis.answers import about
@@ -40,7 +40,8 @@ def _paper_views(source: Source) -> Features:
     from app.live_studio.paper import paper_views
     from app.live_studio.windows import place_windows
 
-    opening = place_windows(source.recording, FIRST.placement)[0]
+    # Only the opening is wanted, so little of the ending is decoded.
+    opening = place_windows(source.recording, replace(FIRST.placement, ending_s=1))[0]
     return paper_views(source.recording, opening.start_s)
 
 
