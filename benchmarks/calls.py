@@ -110,7 +110,7 @@ def analyses(timer: Timer, size: Size) -> None:
     for call in ("fusions", "fusions/file"):
         timer.upload(f"POST /v1/{call}", *[size.midi] * 3)
     with size.audio.open("rb") as file:
-        later = {"files": {"file": file}, "headers": {"Prefer": "respond-async"}}
+        later: dict[str, Any] = {"files": {"file": file}, "headers": {"Prefer": "respond-async"}}
         timer.ids["job_id"] = timer.job("POST /v1/transcriptions?format=json", **later)["id"]
     for end in ("", "/notes", "/notes/file"):
         timer.call("GET /v1/jobs/{job_id}" + end)
