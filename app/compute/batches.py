@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 
 from app.compute.child import run_call
-from app.compute.processes import Processes, Result
+from app.compute.processes import Processes, Result, start_template
 from app.errors import GreenroomError
 from app.settings import Settings
 
@@ -42,6 +42,7 @@ def _results(
     if len(calls) <= IN_PROCESS_UP_TO:
         yield from (partial(run_call, call) for call in calls)
         return
+    start_template(preload=False)
     processes = Processes(settings.processes, settings.analysis_timeout_s)
     pending: deque[Future[Result]] = deque()
     try:

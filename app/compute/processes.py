@@ -51,13 +51,16 @@ class Priority(IntEnum):
     UPKEEP = 19
 
 
-def start_template() -> None:
-    """Begin importing the numerical libraries in the process that children are forked from."""
+def start_template(*, preload: bool = True) -> None:
+    """Begin importing the numerical libraries in the process that children are forked from.
+
+    Without `preload`, each child imports only what its calls need. The first start decides.
+    """
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"), POT_BACKEND_DISABLE_PYTORCH="1")
     # Without these, glibc hands each large array back to the kernel and faults the next one in.
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
-    modules = [module for analysis in ANALYSES.values() for module in analysis.modules]
+    modules = [module for analysis in ANALYSES.values() for module in analysis.modules if preload]
     multiprocessing.set_forkserver_preload([__name__, "app.learning.files", *modules])
     multiprocessing.forkserver.ensure_running()
 
