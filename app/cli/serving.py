@@ -12,13 +12,13 @@ from typing import NoReturn
 from app.compute.processes import start_template
 from app.errors import InvalidRequestError
 from app.logs import configure_logging
-from app.settings import load_settings
+from app.settings import Settings, load_settings
 
 DRAIN_S = 20
 
 
 def serve(host: str, port: int) -> NoReturn:
-    settings = load_settings()
+    settings = _settings()
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -62,7 +62,7 @@ def serve(host: str, port: int) -> NoReturn:
 
 
 def work(metrics_host: str, metrics_port: int | None) -> NoReturn:
-    settings = load_settings()
+    settings = _settings()
     start_template()
     configure_logging()
     from prometheus_client import start_http_server
@@ -84,6 +84,13 @@ def work(metrics_host: str, metrics_port: int | None) -> NoReturn:
     signals.get()
     worker.stop()
     _exit(0)
+
+
+def _settings() -> Settings:
+    settings = load_settings()
+    # Importing librosa fails unless numba may write somewhere, and a service often has no home.
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.data_dir.resolve() / "cache"))
+    return settings
 
 
 def _exit(code: int) -> NoReturn:

@@ -66,7 +66,8 @@ class LiveStudio(Classifier[LiveStudioOptions]):
     kinds = frozenset({Kind.AUDIO})
     extractors = (LISTENING, PAPER)
     earlier = (FIRST_LISTENING,)
-    modules = ("app.live_studio.answer", "app.live_studio.listening")
+    # Each child would otherwise import librosa for itself, at 115 MB and half a second.
+    modules = ("app.live_studio.answer", "app.live_studio.listening", "librosa.filters")
     operation = "label_live_or_studio"
     options = LiveStudioOptions
     verdict = LiveStudioAnswer

@@ -1,12 +1,14 @@
 """The two views of Auguin and Fung, on a track's first 30 s at 22,050 Hz."""
 
+from functools import cache
+
+import librosa
 import numpy as np
 import pywt
 import scipy.fft
 from scipy.ndimage import gaussian_filter1d
 
 from app.arrays import Floats
-from app.live_studio.mel import mel_filters
 from app.media.recording import Recording
 from app.media.spectra import magnitudes
 
@@ -35,11 +37,19 @@ def mfcc_statistics(samples: Floats) -> Floats:
     The 40 mel bands stop at 7 kHz, so that a codec's cut-off is not a cue.
     """
     spectra = magnitudes(samples, np.hanning(N_FFT), hop=N_FFT, size=N_FFT)
-    power = np.square(spectra) @ mel_filters(RATE_HZ, N_FFT, N_MELS, TOP_HZ)
+    power = np.square(spectra) @ _mel_basis().T
     levels_db = 10 * np.log10(np.maximum(power.T, 1e-8))
-    # As librosa.feature.mfcc, whose import alone would cost each worker's child 115 MB.
+    # As librosa.feature.mfcc, which would have numba compile for ten seconds on first use.
     mfcc = scipy.fft.dct(levels_db, axis=0, norm="ortho")[:N_MFCC]
     return np.concatenate([mfcc.mean(axis=1), mfcc.std(axis=1), np.diff(mfcc).std(axis=1)])
+
+
+@cache
+def _mel_basis() -> Floats:
+    """Triangles of height 1. librosa's `norm=None` gives the same, but compiles kernels first."""
+    basis = librosa.filters.mel(sr=RATE_HZ, n_fft=N_FFT, n_mels=N_MELS, fmax=TOP_HZ, htk=True)
+    edges_hz = librosa.mel_frequencies(N_MELS + 2, fmax=TOP_HZ, htk=True)
+    return np.asarray(basis * (edges_hz[2:] - edges_hz[:-2])[:, None] / 2, np.float32)
 
 
 def beat_histogram(samples: Floats) -> Floats:

@@ -85,9 +85,7 @@ def test_a_long_job_holds_up_no_label_and_stops_when_it_is_cancelled(server, lon
 
 
 def test_a_first_track_waits_for_no_compiler(server):
-    """librosa would bring numba, which costs each child 115 MB and may compile for ten seconds."""
+    """Most of librosa has numba compile for ten seconds when it is first imported."""
     track = server.analysed(server.add(studio_wav(2, count=40), list(ANALYSES)))
     assert track["status"] == "analysed"
-    loaded = {one.path for child in server.children() for one in child.memory_maps()}
-    assert any("onnxruntime" in path for path in loaded)
-    assert not any("numba" in path for path in loaded)
+    assert list((server.folder / "cache").rglob("*.nbi")) == []
