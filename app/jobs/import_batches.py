@@ -41,6 +41,7 @@ from app.store.tables import Row, import_items, jobs
 
 # Analysed files wait no longer than this for the rest of their batch, and fill no more scratch.
 STORE_AFTER_S, STORE_AFTER_BYTES = 5, 2**28
+MOST_OUTAGES = 2  # Among the files of one batch. With more, the rest would fail too.
 log = logging.getLogger(__name__)
 
 _SETTLE = import_items.update().filter_by(job_id=sa.bindparam("job"), number=sa.bindparam("item"))
@@ -55,7 +56,8 @@ class Analysed:
 
 
 def take_in(context: Context, job: Row, items: Sequence[Row]) -> None:
-    waiting = list(items)
+    """A file that cannot be had for now stays pending, and its error is raised after the others."""
+    waiting, outages = list(items), []
     while waiting:
         ready: list[Analysed] = []
         refused: list[tuple[Row, GreenroomError]] = []
@@ -68,6 +70,10 @@ def take_in(context: Context, job: Row, items: Sequence[Row]) -> None:
                     if (one := _analyse(context, job, waiting[0], path, ready, active)) is None:
                         break
                     ready.append(one)
+                except TemporaryError as error:
+                    outages.append(error)
+                    if len(outages) > MOST_OUTAGES:
+                        del waiting[1:]
                 except Exception as error:
                     refused.append((waiting[0], _of_one_file(context, error)))
                     path.unlink(missing_ok=True)
@@ -76,6 +82,8 @@ def take_in(context: Context, job: Row, items: Sequence[Row]) -> None:
             for one in ready:  # Or a backfill would push the database out of memory.
                 if one.path.stat().st_nlink > 1:
                     uncache(one.path)
+    if outages:
+        raise outages[0]
 
 
 def _bytes(ready: Sequence[Analysed]) -> int:

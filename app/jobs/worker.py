@@ -6,6 +6,7 @@ DBOS can run one again from the top after a crash.
 
 import logging
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from tenacity import (
     retry,
     retry_if_exception_type,
     stop_after_delay,
+    stop_before_delay,
     wait_exponential,
 )
 
@@ -33,6 +35,7 @@ from app.store.tables import new_id
 
 RECOVERY_ATTEMPTS = 5
 OUTAGE_S = 3600  # How long a job waits for the database or the file store to come back.
+STEP_ASIDE_S = 5
 GRACE_S = 5
 HAND_OVER_S = 10
 log = logging.getLogger(__name__)
@@ -49,7 +52,7 @@ class Service:
     poll_s: float
     jobs_per_child: int = 0
     more_jobs: int = 0
-    jobs_in_deployment: int | None = None
+    jobs_in_deployment: int | None = None  # Such jobs also keep their turn through an outage.
 
 
 SERVICE = {
@@ -76,6 +79,7 @@ class Worker:
         }
         self._janitor = Janitor(services, self.id, self._stopping)
         self._launched, self._launch_lock = False, threading.Lock()
+        self._waiting_since: dict[tuple[str, int], float] = {}  # By job and part.
 
     def start(self) -> None:
         DBOS(
@@ -156,9 +160,7 @@ class Worker:
 
         def report(state: RetryCallState) -> None:
             assert state.outcome is not None
-            error = state.outcome.exception()
-            facts = {"job_id": subject, "cause": error and error.__cause__}
-            log.warning("A job waits, and will go on: %s", error, extra=facts)
+            _report_wait(subject, state.outcome.exception())
 
         patiently = Retrying(
             retry=retry_if_exception_type(TemporaryError),
@@ -169,7 +171,10 @@ class Worker:
             reraise=True,
         )
         try:
-            patiently(HANDLERS[kind], context, subject, part)
+            if SERVICE[lane].jobs_in_deployment:
+                patiently(HANDLERS[kind], context, subject, part)
+            else:
+                self._run_or_step_aside(patiently, context, lane, kind, subject, part)
         except JobEndedError:
             pass
         except Exception as error:
@@ -181,6 +186,32 @@ class Worker:
                     "The job failed unexpectedly; the server's log has the cause."
                 )
             patiently(self._janitor.fail, subject, error)
+
+    def _run_or_step_aside(
+        self, patiently: Retrying, context: Context, lane: Lane, kind: str, subject: str, part: int
+    ) -> None:
+        """Work that keeps waiting is queued again, so that one failing bucket holds up no other."""
+        services = self._services
+        briefly = patiently.copy(stop=stop_before_delay(services.settings.store_timeout_s))
+        since = self._waiting_since.pop((subject, part), time.monotonic())
+
+        def queue_again() -> None:
+            with services.database.write() as connection:
+                services.outbox.enqueue(connection, lane, kind, subject, part, STEP_ASIDE_S)
+
+        try:
+            briefly(HANDLERS[kind], context, subject, part)
+        except TemporaryError as error:
+            if time.monotonic() > since + OUTAGE_S:
+                raise
+            self._waiting_since[subject, part] = since
+            _report_wait(subject, error)
+            patiently(queue_again)
+
+
+def _report_wait(job_id: str, error: BaseException | None) -> None:
+    facts = {"job_id": job_id, "cause": error and error.__cause__}
+    log.warning("A job waits, and will go on: %s", error, extra=facts)
 
 
 @retry(

@@ -11,10 +11,13 @@ import sqlalchemy as sa
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
 
 from app.errors import DiskFullError, UnavailableError
+from app.store import liveness
 
 DEFAULT_TIMEOUT_S = 10
 READERS, WRITERS = 8, 8
-FROZEN_WRITER_S = 20  # Then PostgreSQL ends its transaction, and frees the rows that it locked.
+# PostgreSQL ends the transaction of a writer that is silent for this share of the wait for a lock,
+# so that those behind it still get their turn.
+FROZEN_SHARE, LONGEST_FROZEN_S = 0.8, 20
 MIGRATION_WAIT_S = 3600
 MIGRATION_LOCK = 0x6772_6D67  # Any number that other users of the database do not lock.
 DISK_FULL, READ_ONLY, LOCK_TIMEOUT = "53100", "25006", "55P03"  # PostgreSQL's SQLSTATE codes.
@@ -105,12 +108,18 @@ class Connections:
         )
         if self.is_sqlite:
             sa.event.listen(engine, "connect", _prepare_sqlite)
+        else:
+            sa.event.listen(engine, "do_connect", self._connect_watched)
         return engine
+
+    def _connect_watched(self, _dialect: Any, _record: Any, args: Any, parameters: Any) -> Any:
+        return liveness.connect(self._timeout_s, *args, **parameters)
 
     @contextmanager
     def _postgres_write(self, wait_s: float) -> Iterator[sa.Connection]:
+        idle_s = min(FROZEN_SHARE * max(wait_s, DEFAULT_TIMEOUT_S), LONGEST_FROZEN_S)
         with self.engine.begin() as connection:
-            limits = {"lock": f"{1000 * wait_s:.0f}ms", "idle": f"{FROZEN_WRITER_S}s"}
+            limits = {"lock": f"{1000 * wait_s:.0f}ms", "idle": f"{1000 * idle_s:.0f}ms"}
             connection.execute(SET_LIMITS, limits)
             yield connection
 

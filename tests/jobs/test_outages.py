@@ -9,8 +9,9 @@ import psutil
 import psycopg
 import pytest
 
-from app.store.connections import Connections
-from tests.servers import PgBouncer, Process, keys_for, mock_server, until
+from app.errors import UnavailableError
+from app.store.connections import SOCKET_LIMITS, Connections
+from tests.servers import PgBouncer, Postgres, Process, keys_for, mock_server, until
 from tests.sounds import midi
 
 
@@ -109,6 +110,57 @@ def test_a_read_only_database_gives_503_and_its_jobs_go_on_afterwards(pooled, po
         assert pooled.ok("GET", f"/jobs/{job_id}")["status"] == "running"
     assert pooled.ended(job_id)["result"]["imported"] == 60
     assert pooled.api.get(f"{pooled.url}/readyz").status_code == 200
+
+
+def test_a_frozen_database_gives_503_and_a_slow_statement_is_waited_for(monkeypatch):
+    monkeypatch.setitem(SOCKET_LIMITS, "connect_timeout", 2)
+    server = Postgres()
+    with closing(server), closing(Connections(server.url("postgres"), 0.2)) as database:
+        with database.read() as connection:
+            assert connection.exec_driver_sql("SELECT 1 FROM pg_sleep(0.6)").scalar() == 1
+            backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
+        frozen = backend, backend.parent()
+
+        def ask_while_frozen():
+            with database.read() as connection:
+                for process in frozen:
+                    process.suspend()
+                connection.exec_driver_sql("SELECT 1")
+
+        try:
+            with pytest.raises(UnavailableError):
+                ask_while_frozen()
+        finally:
+            for process in frozen:
+                process.resume()
+        database.check()
+
+
+def test_a_failing_bucket_holds_up_neither_another_import_nor_its_own_sound_files(launch):
+    failing = {f"/broken/{number}" for number in range(0, 40, 8)}  # One in each of five batches.
+
+    def answer(request):
+        bucket, name = request.path.split("/")[1:]
+        if request.path in failing:
+            request.reply(500, b"<Error><Code>InternalError</Code></Error>")
+        elif name == "list.csv":
+            rows = range(40 if bucket == "broken" else 2)
+            request.reply(200, "\n".join(["file", *map(str, rows)]).encode())
+        else:
+            request.reply(200, midi())
+
+    def started(bucket):
+        return server.ok("POST", "/imports", json={"manifest": f"s3://{bucket}/list.csv"})["id"]
+
+    with mock_server(answer) as url:
+        roots = "s3://broken,s3://sound"
+        server = launch(import_roots=roots, store_timeout_s=1, **keys_for(url)).ready()
+        broken = started("broken")
+        until(lambda: server.ok("GET", f"/jobs/{broken}")["progress"]["done"] == 35)
+        assert server.ended(started("sound"))["result"]["imported"] == 2
+        assert server.ok("GET", f"/jobs/{broken}")["status"] == "running"
+        failing.clear()
+        assert server.ended(broken)["result"]["imported"] == 40
 
 
 def test_a_refused_file_fails_alone_and_a_clean_restart_costs_a_job_no_try(launch):

@@ -15,7 +15,7 @@ from app.catalog import locks, queries, tracks
 from app.catalog.contents import Content
 from app.catalog.deliveries import Delivery, OnConflict, receive
 from app.catalog.fields import TrackFields
-from app.errors import CursorExpiredError, NotFoundError
+from app.errors import CursorExpiredError, NotFoundError, UnavailableError
 from app.media.kinds import Kind
 from app.services import Services
 from app.settings import Settings
@@ -82,6 +82,23 @@ def test_a_frozen_writer_holds_up_no_other_track_and_the_feed_does_not_skip_it(s
         add(services, "late", album="Two", live_studio="live")
         assert set(mirror.follow()) == {"late"}
     assert set(mirror.follow()) == {"early", "late"}
+
+
+def test_a_frozen_writer_loses_its_album_before_the_next_writer_gives_up(services):
+    limits = "SELECT setting::int FROM pg_settings WHERE name ~ '^(idle_in|lock_t)' ORDER BY name"
+    with services.database.write() as connection:
+        frozen_ms, waiting_ms = connection.exec_driver_sql(limits).scalars()
+    assert 0 < frozen_ms < waiting_ms
+
+    def freeze_and_wake():
+        with services.database.write() as frozen:
+            deliver(services, frozen, "early", album="One")
+            frozen.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 200")
+            add(services, "late", album="One")
+
+    with pytest.raises(UnavailableError):
+        freeze_and_wake()
+    assert set(Mirror(services).follow()) == {"late"}
 
 
 def test_a_frozen_publisher_delays_the_news_but_no_call(services):
