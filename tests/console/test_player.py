@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from app.media.midi import write_midi
 from tests.sounds import RATE_HZ, concert, midi, render, studio_wav, tune, wav
 
 PRESS = "(bar) => (bar.click(), document.querySelector('[aria-label=Position]').valueAsNumber)"
@@ -36,6 +37,15 @@ def test_each_bar_of_a_long_track_is_easy_to_hit_and_plays_its_own_stretch(edito
     editor.hears_it()
     assert 0 <= editor.position_s() - evidence[len(evidence) // 2]["start_s"] < 20
     editor.fits_narrow_screens()
+
+
+def test_a_long_midi_file_plays_to_its_end(editor, page, site):
+    track = site.analysed(site.add(write_midi(tune(60, step_s=20))))
+    editor.open(f"catalogue/{track['id']}")
+    editor.button("Play").click()
+    editor.hears_it()
+    assert track["duration_s"] > 1500
+    assert float(page.get_by_label("Position").get_attribute("max")) > track["duration_s"] - 20
 
 
 def test_a_track_that_has_ended_plays_again(editor, page, site):

@@ -31,7 +31,7 @@ def label_of(site, track, task="live-studio"):
     return site.ok("GET", f"/tracks/{track['id']}")["labels"].get(task)
 
 
-def test_undo_goes_back_step_by_step_and_leaves_the_queue_as_it_was(
+def test_undo_goes_back_step_by_step_even_after_a_reload_and_leaves_the_queue_as_it_was(
     editor, page, site, mislabelled
 ):
     queue = mislabelled(3)
@@ -41,6 +41,8 @@ def test_undo_goes_back_step_by_step_and_leaves_the_queue_as_it_was(
         page.keyboard.press(key)
     editor.sees("You have skipped all that is left: 1 track")
     assert label_of(site, queue[0]) == "live"
+    page.reload()
+    editor.sees("You have skipped all that is left: 1 track")
     undone = ["the label live on", "skipping", "the label studio on"]
     for track, step in reversed(list(zip(queue, undone, strict=True))):
         page.keyboard.press("u")

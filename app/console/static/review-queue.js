@@ -2,22 +2,26 @@
 
 import { api } from "./api.js";
 import { putLabel } from "./labels.js";
+import { session } from "./session.js";
 import { titleOf } from "./words.js";
 
 const MAX_PAGE = 200;
+const STEPS_KEPT = 100; // Across a reload.
 
 export class ReviewQueue {
   current = null; // The track to answer for, if any is left.
   waiting = 0; // How many tracks the server has in the queue, skipped ones included.
   lastStep = ""; // What the latest step did, in words.
   #task;
-  #history = []; // { track, label } with the track as it was before. A skip has no label.
-  #skipped = new Set();
+  #history; // { track, label } with the track as it was before. A skip has no label.
+  #skipped;
   #latest = null;
   #unfinished = 0;
 
   constructor(task) {
     this.#task = task;
+    this.#history = session.recall(`review ${task}`) ?? [];
+    this.#skipped = new Set(this.#history.filter(({ label }) => !label).map(({ track }) => track.id));
   }
 
   get isBusy() {
@@ -32,7 +36,10 @@ export class ReviewQueue {
   #step(work) {
     const earlier = this.isBusy ? this.#latest : Promise.resolve();
     this.#unfinished += 1;
-    this.#latest = earlier.then(work).finally(() => (this.#unfinished -= 1));
+    this.#latest = earlier.then(work).finally(() => {
+      this.#unfinished -= 1;
+      session.keep(`review ${this.#task}`, this.#history.slice(-STEPS_KEPT));
+    });
     return this.#latest;
   }
 

@@ -1,5 +1,7 @@
 // Who is signed in. The key lives only as long as the tab. A "change" event follows signing in or out.
 
+const KEPT = "kept ";
+
 class Session extends EventTarget {
   identity = null; // The answer of GET /v1/me.
   endedBecause = null;
@@ -12,6 +14,15 @@ class Session extends EventTarget {
     return this.identity?.scopes.includes(scope) ?? false;
   }
 
+  // Keeps a value across reloads, until signing out.
+  keep(name, value) {
+    if (this.key) sessionStorage.setItem(KEPT + name, JSON.stringify(value));
+  }
+
+  recall(name) {
+    return JSON.parse(sessionStorage.getItem(KEPT + name));
+  }
+
   begin(key, identity) {
     sessionStorage.setItem("key", key);
     this.identity = identity;
@@ -20,7 +31,9 @@ class Session extends EventTarget {
   }
 
   end(reason = null) {
-    sessionStorage.removeItem("key");
+    for (const name of Object.keys(sessionStorage)) {
+      if (name === "key" || name.startsWith(KEPT)) sessionStorage.removeItem(name);
+    }
     this.identity = null;
     this.endedBecause = reason;
     this.dispatchEvent(new Event("change"));
