@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 
 import sqlalchemy as sa
 
+from app.catalog.queries import predicted_for
 from app.live_studio import share
 from app.live_studio.analysis import LiveStudio
 from app.live_studio.share import Rate, logit, stepped
@@ -119,10 +120,9 @@ def is_moving(connection: sa.Connection) -> bool:
 
 
 def _sample(connection: sa.Connection) -> Sequence[Row]:
-    query = _JUDGED.join(tracks, tracks.c.number == predictions.c.track).outerjoin(
-        labels, _HAS_LABEL
-    )
-    return connection.execute(query.order_by(tracks.c.content_hash).limit(SAMPLE)).all()
+    judged = sa.select(tracks.c.number).where(predicted_for(TASK))
+    chosen = predictions.c.track.in_(judged.order_by(tracks.c.content_hash).limit(SAMPLE))
+    return connection.execute(_JUDGED.outerjoin(labels, _HAS_LABEL).where(chosen)).all()
 
 
 def _shares(sample: Sequence[Row], asked: float | None) -> OperatingPoint:

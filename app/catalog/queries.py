@@ -124,6 +124,15 @@ def search(
     return documents(connection, [row.number for row in rows]), cursor
 
 
+def predicted_for(task: str, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """Whether a track has such a prediction.
+
+    Given a join, SQLite would read and sort all the task's predictions for each page of tracks.
+    """
+    own = predictions.c.track == tracks.c.number, predictions.c.task == task
+    return sa.exists().where(*own, *conditions).correlate_except(predictions)
+
+
 def track(connection: sa.Connection, track_id: str) -> Document:
     numbers = connection.scalars(sa.select(tracks.c.number).filter_by(id=track_id)).all()
     for document in documents(connection, numbers):

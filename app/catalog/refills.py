@@ -39,7 +39,10 @@ def request_after_upgrade(
 ) -> None:
     """A release that brings an extractor leaves features of an earlier one behind."""
     earlier = features.c.extractor.in_([extractor.name for extractor in analysis.earlier])
-    if analysis.earlier and connection.scalar(sa.select(sa.exists().where(earlier))):
+    # Naming only this column lets the search stay in the index, which is far smaller.
+    if analysis.earlier and connection.scalar(
+        sa.select(features.c.extractor).where(earlier).limit(1)
+    ):
         request(connection, records, analysis, analysis.extractors, upgrade=True)
 
 

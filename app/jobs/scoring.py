@@ -11,6 +11,7 @@ from app.analysis.protocol import Version
 from app.catalog import operating_point, predictions, refills
 from app.catalog.features import has_all, load_features
 from app.catalog.locks import lock_tracks
+from app.catalog.queries import predicted_for
 from app.compute.prediction import predict_stored
 from app.jobs.context import Context
 from app.services import Services
@@ -64,11 +65,8 @@ def batches(
     context: Context, job_id: str, task: Task, *conditions: sa.ColumnElement[bool]
 ) -> Iterator[Sequence[Row]]:
     """The tracks whose stored prediction meets the conditions, with the job's progress kept up."""
-    query = (
-        sa.select(tracks.c.number, tracks.c.content_hash)
-        .join(tables.predictions, tracks.c.number == STORED.track)
-        .where(STORED.task == task.name, *conditions)
-    )
+    query = sa.select(*tracks.c["number", "content_hash"])
+    query = query.where(predicted_for(task.name, *conditions))
     database, done = context.services.database, 0
     with database.read() as connection:
         total = connection.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
@@ -77,7 +75,7 @@ def batches(
         context.advance(job_id, done=done, total=total, stage="scoring")
         with database.read() as connection:
             rows, cursor = page(
-                connection, query, STORED.track, Paging(cursor, BATCH), newest_first=False
+                connection, query, tracks.c.number, Paging(cursor, BATCH), newest_first=False
             )
         done += len(rows)
         yield rows

@@ -290,6 +290,8 @@ jobs = Table(
     Index("jobs_by_status", "status", "kind", "id"),
     Index("jobs_by_key", "key_id", "status"),
     Index("jobs_by_kind", "kind", "id"),
+    Index("jobs_newest_by_status", "status", "id"),
+    Index("jobs_newest_by_key", "key_id", "id"),
 )
 import_items = Table(
     "import_items",
@@ -363,11 +365,12 @@ deliveries = Table(
     "deliveries",
     metadata,
     _id(),
-    _needed("webhook_id", Text, sa.ForeignKey("webhooks.id", ondelete="CASCADE"), index=True),
+    _needed("webhook_id", Text, sa.ForeignKey("webhooks.id", ondelete="CASCADE")),
     _needed("payload", JSON),
     _needed("status", Text),
     _needed("attempts", JSON, default=list),
     _needed("created_at", Moment, default=now, index=True),
+    Index("deliveries_by_webhook", "webhook_id", "id"),
 )
 
 
