@@ -26,7 +26,10 @@ def assess(
             reasons["album_contradicts_audio"] = sureness
         if prediction.uncertain:
             reasons["uncertain"] = 1.25 - prediction.confidence
-        if prediction.disagreement >= DISAGREEING_FROM:
+        # A concert's opening often sounds like a studio's. A second source settles that.
+        others = (sources.text, sources.album) if sources else ()
+        settled = not reasons and any(one and one.label == heard for one in others)
+        if prediction.disagreement >= DISAGREEING_FROM and not settled:
             reasons["views_disagree"] = prediction.disagreement / 4
     return {"review_priority": round(sum(reasons.values()), 4), "review_reasons": list(reasons)}
 

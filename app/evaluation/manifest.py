@@ -38,9 +38,8 @@ def read_manifest(path: Path, required: Sequence[str], where: Sequence[str] = ()
                 entry | {"line": str(row.line), "group": plain(entry.get("group") or entry["file"])}
             )
     if not entries:
-        raise InvalidRequestError(
-            f"No row of the manifest has {' and '.join(required)} and passes --where."
-        )
+        passes = " and passes --where" if where else ""
+        raise InvalidRequestError(f"No row of the manifest has {' and '.join(required)}{passes}.")
     return entries
 
 

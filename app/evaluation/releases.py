@@ -8,6 +8,7 @@ import numpy as np
 from app.analysis.catalogue import Catalogue
 from app.analysis.protocol import TrackText
 from app.arrays import Bools
+from app.errors import InvalidRequestError
 from app.evaluation.examples import Examples
 from app.learning.dataset import Dataset, stacked
 from app.live_studio.text import read
@@ -18,6 +19,8 @@ TEXT_COLUMNS = ("title", "album", "release_type")
 
 def as_catalogue(examples: Examples) -> Catalogue:
     """With its true labels, which an experiment must hide before it trains."""
+    if len(set(examples.column("label"))) < 2:
+        raise InvalidRequestError("This needs both live and studio files.")
     data = Dataset.of(stacked(examples.items), examples.column("label"), examples.column("group"))
     releases = [
         f"{entry['group']}\n{plain(entry['album'])}" if entry.get("album") else entry["file"]

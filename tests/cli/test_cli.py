@@ -119,6 +119,8 @@ def test_mistakes_get_one_clear_line(greenroom, tmp_path):
     assert "Line 2" in greenroom(
         "evaluate", "live-studio", manifest(tmp_path, [(b"", "maybe")]), code=1
     )
+    only_live = manifest(tmp_path, [(live_wav(), "live")])
+    assert "both live and studio" in greenroom("evaluate", "catalogue", only_live, code=1)
     assert "GREENROOM_PROCESSES" in greenroom("serve", code=1, processes="many")
 
 

@@ -1,0 +1,31 @@
+import pytest
+
+from app.analysis.answers import Prediction
+from app.analysis.protocol import TrackText
+from app.catalog.review import assess
+from app.live_studio.sources import combine
+from app.live_studio.text import read
+from app.live_studio.weighing import OperatingPoint
+
+APPLAUSE_ONLY_AT_THE_END = Prediction(
+    label="live",
+    confidence=0.95,
+    probabilities={"live": 0.95, "studio": 0.05},
+    uncertain=False,
+    disagreement=0.8,
+)
+
+
+@pytest.mark.parametrize(
+    ("title", "tracks", "reasons"),
+    [
+        ("Song", 1, ["views_disagree"]),
+        ("Song (Live)", 1, []),
+        ("Song\u00a0-\u00a0Ao\u00a0Vivo", 1, []),
+        ("Song", 5, []),
+    ],
+)
+def test_views_that_disagree_need_no_review_if_the_title_or_album_agrees(title, tracks, reasons):
+    album = [(APPLAUSE_ONLY_AT_THE_END, read(TrackText(title)))] * tracks
+    prediction, sources = combine(album, OperatingPoint())[0]
+    assert assess(prediction, sources, None, reviewed=False)["review_reasons"] == reasons
