@@ -4,6 +4,7 @@ It fails if a call or a command is left out.
 """
 
 import compileall
+import os
 import re
 import subprocess
 import time
@@ -26,11 +27,11 @@ from app.cli.main import cli
 from app.evaluation.experiments import EXPERIMENTS
 from app.media.tables import csv_lines
 from benchmarks import inputs
-from benchmarks.measuring import backend, heading, peak_mb, row, running
+from benchmarks.measuring import backend, cpu_s, heading, memory_mb, peak_mb, row, running
 from benchmarks.scale import fill, fill_features
-from tests.servers import GREENROOM, KEY, environment, mock_server, until
+from tests.servers import GREENROOM, KEY, environment, mock_server
 
-REPEAT_FOR_S = 0.2
+REPEAT_FOR_S, SLOW_S, POLL_S = 0.2, 3, 0.5
 SIZES = ("Small", "Usual", "Tenfold")
 TRACKS, FILES, NOTES = (1000, 10_000, 100_000), (12, 30, 300), (300, 3000, 30_000)
 
@@ -45,19 +46,20 @@ class Size:
 
 
 class Timer:
-    """Collects a row of times for each name, and one of memory for what runs long."""
+    """Collects rows by name: wall time for calls, and CPU time and memory for what runs long."""
 
     def __init__(self) -> None:
         self.server: Any = None
         self.ids: dict[str, str] = {}  # For the names in braces in a path.
         self.ms: dict[str, list[float]] = defaultdict(list)
+        self.cpu_s: dict[str, list[float]] = defaultdict(list)
         self.mb: dict[str, list[float]] = defaultdict(list)
 
     def call(self, call: str, *, once: bool = False, **options: Any) -> httpx.Response:
-        """The median of as many calls as fit in a moment."""
+        """The median of as many calls as fit in a moment. A quick first one only warms up."""
         method, path = call.format(**self.ids).split()
         walls: list[float] = []
-        while not walls or (not once and (sum(walls) < REPEAT_FOR_S or len(walls) < 2)):
+        while not walls or (not once and (sum(walls[1:]) < REPEAT_FOR_S and walls[0] < SLOW_S)):
             began = time.perf_counter()
             response: httpx.Response = self.server.api.request(
                 method, self.server.url + path, **options
@@ -79,33 +81,40 @@ class Timer:
     def job(self, call: str, send: Callable[..., httpx.Response] | None = None, **more: Any) -> Any:
         """Time a call, and the jobs that it sets off."""
         answer = (send or self.call)(call, once=True, **more).json()
-        began = time.perf_counter()
+        before_s = cpu_s(self.server)
         self.mb[f"{call}, its jobs"].append(peak_mb(self.server, self.settle))
-        self.ms[f"{call}, its jobs"].append(1000 * (time.perf_counter() - began))
+        self.cpu_s[f"{call}, its jobs"].append(cpu_s(self.server) - before_s)
         return answer
 
     def settle(self) -> None:
-        def count(status: str) -> int:
-            return len(self.server.ok("GET", f"/jobs?status={status}")["items"])
+        def any_job(status: str) -> bool:
+            return bool(self.server.ok("GET", f"/jobs?status={status}&limit=1")["items"])
 
-        until(lambda: not count("queued") and not count("running"), 3600)
-        if count("failed"):
+        while any_job("queued") or any_job("running"):
+            time.sleep(POLL_S)
+        if any_job("failed"):
             raise RuntimeError(self.server.log)
 
     def command(self, name: str, *arguments: object, **settings: object) -> None:
+        """Nobody waits for a pool's children, so their time is read while they run."""
         line = [*GREENROOM, *name.partition(",")[0].split(), *map(str, arguments)]
         env = environment(self.server.folder, **self.server.settings | settings)
-        began = time.perf_counter()
-        process = subprocess.Popen(line, env=env, stdout=subprocess.DEVNULL)
-        self.mb[f"greenroom {name}"].append(peak_mb(SimpleNamespace(process=process), process.wait))
-        if process.returncode:
+        before_s, seen_s, seen_mb = sum(os.times()[2:4]), 0.0, 0.0
+        started = SimpleNamespace(
+            process=subprocess.Popen(line, env=env, stdout=subprocess.DEVNULL)
+        )
+        while started.process.poll() is None:
+            seen_s, seen_mb = max(seen_s, cpu_s(started)), max(seen_mb, memory_mb(started))
+            time.sleep(POLL_S / 5)
+        if started.process.returncode:
             raise RuntimeError(f"{name} failed.")
-        self.ms[f"greenroom {name}"].append(1000 * (time.perf_counter() - began))
+        self.cpu_s[f"greenroom {name}"].append(max(seen_s, sum(os.times()[2:4]) - before_s))
+        self.mb[f"greenroom {name}"].append(seen_mb)
 
 
 def analyses(timer: Timer, size: Size) -> None:
     for call in ("live-studio", "transcriptions", "transcriptions/file", "audio"):
-        timer.upload(f"POST /v1/{call}", size.audio, once=call != "live-studio")
+        timer.upload(f"POST /v1/{call}", size.audio)
     timer.upload("POST /v1/composer", size.midi)
     for call in ("fusions", "fusions/file"):
         timer.upload(f"POST /v1/{call}", *[size.midi] * 3)
@@ -190,11 +199,8 @@ def upkeep(timer: Timer, folder: Path, empty: dict[str, str]) -> None:
     timer.command("backup", folder / "backup")
     timer.command("restore", folder / "backup", data_dir=folder / "restored", **empty)
     for command in ("serve", "worker"):
-        began = time.perf_counter()
-        with running(command, **timer.server.settings):
-            timer.ms[f"greenroom {command}, until ready"].append(
-                1000 * (time.perf_counter() - began)
-            )
+        with running(command, **timer.server.settings) as started:
+            timer.cpu_s[f"greenroom {command}, until ready"].append(cpu_s(started))
 
 
 def commands(timer: Timer, size: Size, clip: Path, folder: Path) -> None:
@@ -247,12 +253,12 @@ def main(
             many = [[some[n % len(some)] for n in range(FILES[at])] for some in (music, scores)]
             chosen = Size(TRACKS[at], files[at], midi[NOTES[at]], *many)
             document = measure(timer, chosen, files[0] if offline else None, postgres=postgres)
-    for unit, rows in (("Wall ms", timer.ms), ("Peak MB", timer.mb)):
+    for unit, rows in (("Wall ms", timer.ms), ("CPU s", timer.cpu_s), ("Peak MB", timer.mb)):
         heading(unit, *names)
         for name, values in rows.items():
             typed, comma, remark = name.partition(",")
             row(f"`{typed}`{comma}{remark}", *values)
-    if offline and (missing := left_out(list(timer.ms), document)):
+    if offline and (missing := left_out([*timer.ms, *timer.cpu_s], document)):
         raise SystemExit(f"Not timed: {', '.join(sorted(missing))}")
 
 

@@ -63,7 +63,8 @@ def total(server: Any, measure: Callable[[Any], float]) -> float:
 
 
 def cpu_s(server: Any) -> float:
-    return total(server, lambda process: sum(process.cpu_times()[:2]))
+    """With that of children that have ended."""
+    return total(server, lambda process: sum(process.cpu_times()[:4]))
 
 
 def memory_mb(server: Any) -> float:
