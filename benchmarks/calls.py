@@ -33,7 +33,7 @@ from tests.servers import GREENROOM, KEY, environment, mock_server
 
 REPEAT_FOR_S, SLOW_S, POLL_S = 0.2, 3, 0.5
 SIZES = ("Small", "Usual", "Tenfold")
-TRACKS, FILES, NOTES = (1000, 10_000, 100_000), (12, 30, 300), (300, 3000, 30_000)
+TRACKS, FILES, NOTES = (1000, 10_000, 100_000), (12, 20, 200), (300, 3000, 30_000)
 
 
 @dataclass(frozen=True)
