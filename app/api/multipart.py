@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -51,7 +51,8 @@ class _Spool(UploadFile):
         self._held, self._held_bytes = [], 0
         if size >= BATCH_BYTES and sys.platform == "linux":
             # Or ext4 would reserve each block on its own, which is a quarter of a write's cost.
-            os.posix_fallocate(descriptor, self.file.tell(), size)
+            with suppress(OSError):  # Not every file system can, and the write finds a full one.
+                os.posix_fallocate(descriptor, self.file.tell(), size)
         if size and os.writev(descriptor, chunks) < size:
             raise OSError(errno.ENOSPC, "Only a part was written")
 
