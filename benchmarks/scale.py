@@ -118,6 +118,10 @@ def lists(postgres: bool = False, tracks: int = 1_000_000) -> None:
     with backend(postgres) as new, running(**(settings := new()), embedded_worker=False) as server:
         fill(settings["database_url"], tracks)
         heading("Query", "Wall ms")
+        server.ok("GET", "/review?task=composer")  # An empty queue, to warm the call up.
+        began = time.perf_counter()
+        server.ok("GET", "/review")
+        row("/review, when it counts", 1000 * (time.perf_counter() - began))
         queries = [
             *("", f"cursor={tracks // 9}", "external_id=e77&external_id=e78", "status=failed"),
             *("predicted=live", "predicted=live&uncertain=true", "label=live"),
