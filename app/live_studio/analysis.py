@@ -41,7 +41,7 @@ def _paper_views(source: Source) -> Features:
     from app.live_studio.windows import place_windows
 
     # Only the opening is wanted, so little of the ending is decoded.
-    opening = place_windows(source.recording, replace(FIRST.placement, ending_s=1))[0]
+    opening = place_windows(source.recording, replace(FIRST.placement, ending_s=1)).windows[0]
     return paper_views(source.recording, opening.start_s)
 
 

@@ -13,9 +13,10 @@ from scipy.special import expit
 from app.arrays import Floats
 from app.learning.runtime import shipped_network
 from app.live_studio import mel, views
+from app.live_studio.applause import Search
 from app.live_studio.outputs import Description
 from app.live_studio.views import Heard
-from app.live_studio.windows import WHOLE_S, Placement, place_windows
+from app.live_studio.windows import WHOLE_S, Placement, Window, place_windows
 from app.media.recording import Recording
 
 DETECTOR_FILE = "live_studio/network.onnx"
@@ -28,6 +29,7 @@ class Generation:
     """All that sets one extractor apart. Stored features rest on it, so none ever changes."""
 
     placement: Placement
+    search: Search | None
     describer_file: str | None
     views: Callable[[Heard], dict[str, Floats]]
 
@@ -35,12 +37,13 @@ class Generation:
 FIRST = Generation(
     Placement(
         stereo=False,
+        trims=False,
         opening_s=10,
         middle_s=6,
         middles=1,
         ending_s=10,
         margin_s=(2, 2),
-        slack=0,
+        top_up=0,
         seek_error=0,
         part_s=10,
         block=1,
@@ -48,6 +51,7 @@ FIRST = Generation(
         hiss=0,
         hiss_share=0,
     ),
+    search=None,
     describer_file=None,
     views=views.first_views,
 )
@@ -55,12 +59,13 @@ FIRST = Generation(
 SECOND = Generation(
     Placement(
         stereo=True,
-        opening_s=5,
+        trims=True,
+        opening_s=4.5,
         middle_s=2.5,
         middles=2,
         ending_s=9,
         margin_s=(0.6, 2),
-        slack=0.3,
+        top_up=0.6,
         seek_error=0.015,
         part_s=6,
         block=512,
@@ -68,6 +73,8 @@ SECOND = Generation(
         hiss=0.0007,  # -63 dBFS.
         hiss_share=0.1,
     ),
+    # Chosen on concerts and studio albums put together from released recordings.
+    Search(from_s=600, probe_s=1, step_s=30, most_probes=64, crowd_log_odds=0),
     describer_file="live_studio/describer.onnx",
     views=views.second_views,
 )
@@ -86,24 +93,40 @@ def load_networks(generation: Generation = SECOND) -> None:
 
 def hear(recording: Recording, generation: Generation) -> Heard:
     """Run the networks on each window, with levels relative to the loud frames of them all."""
-    windows = place_windows(recording, generation.placement)
+    placement = generation.placement
+    placed = place_windows(recording, placement)
+    windows = placed.windows
+    if generation.search:
+        windows = generation.search.with_applause(recording, placement, windows, _crowds)
+    if placement.stereo:
+        windows = [window.without_offset() for window in windows]
     powers = [mel.mel_power(window.samples) for window in windows]
+    detected, reference_db = _detected(powers)
+    file = generation.describer_file
+    return Heard(
+        windows,
+        detected,
+        [_described(power, reference_db, file) for power in powers] if file else [],
+        [placement.amplitude(window) for window in windows],
+        placement.amplitude(placed.last)[-views.STOP_BLOCKS :],
+        excerpt=windows[-1].end_s - windows[0].start_s <= WHOLE_S,
+    )
+
+
+def _detected(powers: list[Floats]) -> tuple[list[Floats], float]:
+    """The detector's outputs for each window's mel power, and the level of their loud frames."""
     # At low bit rates a codec moves power between mid and side from moment to moment (intensity
     # stereo), which breaks up the even texture of applause in either. It keeps their sum.
     totals_db = [mel.decibels(power.sum(axis=0)) for power in powers]
     reference_db = mel.loud_db(np.hstack(totals_db))
-    detector, file = shipped_network(DETECTOR_FILE), generation.describer_file
-    return Heard(
-        windows,
-        [
-            detector(mel.network_input(total, reference_db, mel.DETECTOR_RANGE_DB))[0]
-            for total in totals_db
-        ],
-        [_described(power, reference_db, file) for power in powers] if file else [],
-        [generation.placement.amplitude(window) for window in windows],
-        recording.duration_s,
-        excerpt=windows[-1].end_s - windows[0].start_s <= WHOLE_S,
-    )
+    inputs = (mel.network_input(total, reference_db, mel.DETECTOR_RANGE_DB) for total in totals_db)
+    return [shipped_network(DETECTOR_FILE)(levels)[0] for levels in inputs], reference_db
+
+
+def _crowds(probes: list[Window]) -> Floats:
+    """The detector's mean log odds of a crowd in each."""
+    detected, _ = _detected([mel.mel_power(probe.without_offset().samples) for probe in probes])
+    return np.array([outputs[0].mean() for outputs in detected])
 
 
 def _described(power: Floats, reference_db: float, file: str) -> Description:

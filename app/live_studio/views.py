@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from app.arrays import Floats
 from app.live_studio.outputs import CLASSES, CUES, Description
@@ -17,8 +17,7 @@ CLAPS = [list(CLASSES).index(name) for name in ("clapping", "applause")]
 EDGE_BLOCKS = 4
 FADE_IN_DB, CUT_DB, FULL_LEVEL_DB = (-30, -8), (-34, -18), (-12, -6)
 DECAY_FROM_DB, DECAY_BLOCKS = -24, (3, 60)
-SILENCE_S = (0.05, 1.5)
-GAP_S, RUNS_ON_DB = 0.15, -30  # An encoder's padding is shorter than such a gap.
+STOP_BLOCKS, STOP_DB, RUNS_ON_DB = 3, (-50, -25), -30
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Heard:
     detected: list[Floats]  # Of shape (the CUES and then an embedding, frames).
     described: list[Description]  # Empty in a generation without a describer.
     amplitudes: list[Floats]  # Of the mid, by the placement's blocks.
-    duration_s: float
+    stop: Floats  # The amplitudes just before digital silence, or the end of the file.
     excerpt: bool  # So short that it may be a preview, whose real edges are missing.
 
 
@@ -88,7 +87,7 @@ def _cues(detected: Floats, described: Description) -> list[float]:
         peak = uniform_filter1d(crowd, CROWD_FRAMES).max()
         cues += [np.logaddexp(0, peak), expit(venue.mean())]
     claps = uniform_filter1d(described.classes[:, CLAPS], CROWD_FRAMES)
-    return [*cues, logsumexp(claps / 2, b=1 / claps.size)]
+    return [*cues, np.log(np.exp(claps.astype(float) / 2).mean())]
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Edges:
 
     opening: list[float]
     ending: list[float]
-    runs_on: bool  # The sound goes on to the file's very end, as on a gapless album.
+    runs_on: bool  # The sound is cut off before it has died away, as on a gapless album.
 
 
 def _edges(heard: Heard) -> Edges:
@@ -110,18 +109,18 @@ def _edges(heard: Heard) -> Edges:
     from_start_db, from_end_db = levels_db[0] - loud_db, levels_db[-1][::-1] - loud_db
     start_db, end_db = from_start_db[:EDGE_BLOCKS].mean(), from_end_db[:EDGE_BLOCKS].mean()
     decay = 1 + np.argmax(np.append(from_end_db, 0) > DECAY_FROM_DB)
-    silence_s = max(heard.duration_s - heard.windows[-1].end_s, 1e-3)
+    stop_db = 10 * np.log10(np.square(heard.stop).mean() + 1e-18) - loud_db
     ending = [
         _step(end_db, CUT_DB),
         -_step(np.log(decay), np.log(DECAY_BLOCKS)),
-        -_step(np.log(silence_s), np.log(SILENCE_S)),
+        _step(stop_db, STOP_DB),
     ]
     # Music that is cut off at full level is more likely a preview than a concert.
     trust = (0.5 - _step(end_db, FULL_LEVEL_DB)) * (not heard.excerpt)
     return Edges(
         opening=[-_step(start_db, FADE_IN_DB) * (not heard.excerpt)],
         ending=[cue * trust for cue in ending],
-        runs_on=bool(silence_s < GAP_S and end_db > RUNS_ON_DB and not heard.excerpt),
+        runs_on=bool(stop_db > np.mean(STOP_DB) and end_db > RUNS_ON_DB and not heard.excerpt),
     )
 
 

@@ -1,9 +1,13 @@
 """The stretches of a track that are listened to: its opening, some of its middle, its ending.
 
 Decoding is most of a request's cost, so nothing else is read unless silence has to be skipped.
+Digital silence, as players and editors add it, is cut off to the sample. What is merely quiet, such
+as hiss or the tail of a fade, is then skipped by blocks.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.ndimage import rank_filter
@@ -18,6 +22,7 @@ SHORTEST_S = 2
 WHOLE_S = 45  # Up to this length a recording is decoded whole, and may be a preview.
 OFF_CENTRE_S = 6  # With more silence at one end than the other, the middles are placed anew.
 SEARCH_STEP_S = 60
+OVERLAP_S = 1  # Between searched stretches, so that one of them holds the outermost second whole.
 CLICK_BLOCKS, CLICK_ALONE_S = 2, 3  # A sound this short, alone for this long, is a click.
 OPPOSED_POWER = 3  # A side this much stronger than the mid means that one channel is inverted.
 ONLY_SILENCE = "The recording holds only silence."
@@ -28,12 +33,13 @@ class Placement:
     """Where windows go, and what counts as the silence before and after a track."""
 
     stereo: bool
+    trims: bool  # Digital silence is cut off first, so that adding some moves no window.
     opening_s: float
     middle_s: float
     middles: int
     ending_s: float
     margin_s: tuple[float, float]  # Decoded beyond the opening and the ending, in case of silence.
-    slack: float  # An edge that silence shortens by this share is not decoded again.
+    top_up: float  # An edge that silence shortens by this share is completed, not decoded again.
     seek_error: float  # A seek by an MP3's index can land this share of its length too early.
     part_s: float  # The length of every window in a recording that is decoded whole.
     block: int  # Samples over which amplitude is measured.
@@ -46,15 +52,32 @@ class Placement:
             return Window(start_s, recording.excerpt(start_s, end_s, RATE_HZ)[None])
         return Window(start_s, mid_and_side(recording.stereo_excerpt(start_s, end_s, RATE_HZ)))
 
+    def around(self, recording: Recording, centre_s: float, length_s: float) -> "Window":
+        start_s = centre_s - length_s / 2
+        return self.read(recording, start_s, start_s + length_s)
+
     def amplitude(self, window: "Window") -> Floats:
         """One value for each block of the first channel. Blocks ignore DC and lone clicks."""
         samples = window.samples[0]
         if self.block == 1 or len(samples) < self.block:
             return np.asarray(np.abs(samples[:: self.block]))
-        spread = samples[: len(samples) // self.block * self.block].reshape(-1, self.block).std(1)
+        blocks = samples[: len(samples) // self.block * self.block].reshape(-1, self.block)
+        spread = np.sqrt(_variance(blocks))
         reach = CLICK_ALONE_S * RATE_HZ // self.block
         lasting = rank_filter(spread, -1 - CLICK_BLOCKS, reach, mode="constant")
         return np.asarray(np.minimum(spread, lasting))
+
+    def trimmed(self, window: "Window", *, backwards: bool) -> "Window":
+        """Without the digital silence at one end."""
+        if not self.trims:
+            return window
+        sounding = (np.abs(window.samples[0]) > SILENCE)[:: -1 if backwards else 1]
+        silent = int(sounding.argmax()) if sounding.any() else len(window)
+        return window.part(0 if backwards else silent, len(window) - silent)
+
+    def aligned(self, window: "Window", time_s: float) -> "Window":
+        """Without its first samples, so that its blocks are in step with one starting at a time."""
+        return window.part(round((time_s - window.start_s) * RATE_HZ) % self.block, len(window))
 
     def floor(self, loudest: float) -> float:
         hiss = max(min(self.hiss, self.hiss_share * loudest), SILENCE / 3)
@@ -79,36 +102,66 @@ class Window:
     def part(self, first: int, size: int) -> "Window":
         return Window(self.start_s + first / RATE_HZ, self.samples[:, first : first + size])
 
+    def then(self, later: "Window") -> "Window":
+        return Window(self.start_s, np.hstack([self.samples, later.samples]))
+
+    def without_offset(self) -> "Window":
+        return Window(self.start_s, self.samples - self.samples.mean(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Placed:
+    windows: list[Window]  # The opening, the middles and the ending. They may overlap.
+    last: Window  # The stretch that ends where digital silence begins, or the file ends.
+
 
 def mid_and_side(stereo: Floats) -> Floats:
-    """Half the sum and half the difference of left and right, without a DC offset."""
+    """Half the sum and half the difference of left and right."""
     channels = np.array([[0.5, 0.5], [0.5, -0.5]], np.float32) @ stereo
-    channels -= channels.sum(axis=1, keepdims=True) / max(channels.shape[1], 1)
-    mid, side = channels
-    return channels[::-1] if side @ side > OPPOSED_POWER * (mid @ mid) else channels
+    mid, side = _variance(channels)
+    return channels[::-1] if side > OPPOSED_POWER * mid else channels
 
 
-def place_windows(recording: Recording, placement: Placement) -> list[Window]:
-    """The opening, the middles and the ending. Those of a short recording may overlap."""
-    duration_s = recording.duration_s
-    start_s, end_s = 0.0, duration_s
-    if duration_s > WHOLE_S:
-        middles = _middles(recording, placement, start_s, end_s)
+def _variance(rows: Floats) -> Floats:
+    """Of each row, in a fraction of the time that NumPy's `var` takes."""
+    count = max(rows.shape[1], 1)
+    mean = rows @ np.ones(rows.shape[1], np.float32) / count
+    return np.asarray(np.maximum(np.vecdot(rows, rows) / count - mean**2, 0))
+
+
+def place_windows(recording: Recording, placement: Placement) -> Placed:
+    start_s, end_s = 0.0, recording.duration_s
+    from_start = _inwards(recording, placement, backwards=False)
+    from_end, last = _inwards(recording, placement, backwards=True), None
+    if placement.trims and end_s > WHOLE_S:
+        first, last = next(from_start), next(from_end)
+        from_start, from_end = chain([first], from_start), chain([last], from_end)
+        start_s, end_s = first.start_s, last.end_s
+    if end_s - start_s > WHOLE_S:
+        middles, centre_s = _middles(recording, placement, start_s, end_s), (start_s + end_s) / 2
         floor = placement.floor(max(_loudest(middle, placement) for middle in middles))
-        ending = _edge(recording, placement, floor, backwards=True)
-        opening = _edge(recording, placement, floor, backwards=False)
+        ending = _edge(recording, placement, from_end, floor, backwards=True)
+        opening = _edge(recording, placement, from_start, floor, backwards=False)
         start_s, end_s = opening.start_s, ending.end_s
         if end_s - start_s > WHOLE_S:
-            if abs(start_s + end_s - duration_s) > OFF_CENTRE_S:
+            if abs(start_s + end_s - 2 * centre_s) > OFF_CENTRE_S:
                 middles = _middles(recording, placement, start_s, end_s)
             heard = [one if _loudest(one, placement) > floor else opening for one in middles]
-            return [opening, *heard, ending]
-    whole = _audible(placement.read(recording, start_s, end_s + 1), placement)
-    if len(whole) < SHORTEST_S * RATE_HZ:
+            return Placed([opening, *heard, ending], last or ending)
+    return _parts_of(placement.read(recording, start_s, end_s + 1), placement)
+
+
+def _parts_of(whole: Window, placement: Placement) -> Placed:
+    """The windows of a short recording."""
+    whole = placement.trimmed(placement.trimmed(whole, backwards=False), backwards=True)
+    if not (span := _span(whole, placement)):
+        raise SilentError(ONLY_SILENCE)
+    sound = whole.part(span[0], span[1] - span[0])
+    if len(sound) < SHORTEST_S * RATE_HZ:
         raise TooShortError(f"There is less than {SHORTEST_S} s of sound, too little to judge.")
     size = round(placement.part_s * RATE_HZ)
-    firsts = np.linspace(0, max(len(whole) - size, 0), placement.middles + 2).astype(int)
-    return [whole.part(first, size) for first in firsts]
+    firsts = np.linspace(0, max(len(sound) - size, 0), placement.middles + 2).astype(int)
+    return Placed([sound.part(first, size) for first in firsts], whole)
 
 
 def _middles(
@@ -116,8 +169,7 @@ def _middles(
 ) -> list[Window]:
     gaps = placement.middles + 1
     centres_s = [(from_s * (gaps - k) + to_s * k) / gaps for k in range(1, gaps)]
-    starts_s = [centre_s - placement.middle_s / 2 for centre_s in centres_s]
-    return [placement.read(recording, at_s, at_s + placement.middle_s) for at_s in starts_s]
+    return [placement.around(recording, at_s, placement.middle_s) for at_s in centres_s]
 
 
 def _loudest(window: Window, placement: Placement) -> float:
@@ -136,19 +188,14 @@ def _span(
     return int(loud[0]) * placement.block, int(loud[-1] + 1) * placement.block
 
 
-def _audible(window: Window, placement: Placement) -> Window:
-    if not (span := _span(window, placement)):
-        raise SilentError(ONLY_SILENCE)
-    return window.part(span[0], span[1] - span[0])
-
-
-def _edge(recording: Recording, placement: Placement, floor: float, *, backwards: bool) -> Window:
-    """The opening after any silence, or the ending before any."""
+def _inwards(recording: Recording, placement: Placement, *, backwards: bool) -> Iterator[Window]:
+    """Ever longer stretches from one end of a recording, decoded as they are asked for."""
     duration_s = recording.duration_s
-    length_s = placement.ending_s if backwards else placement.opening_s
     overrun_s = placement.seek_error * duration_s if backwards else 0
-    size = round(length_s * RATE_HZ)
+    overlap_s = OVERLAP_S if placement.trims else 0
+    length_s = placement.ending_s if backwards else placement.opening_s
     searched_s, step_s = 0.0, length_s + placement.margin_s[backwards]
+    outermost_s = None  # Of the sound. Blocks are counted from there.
     while searched_s < duration_s:
         start_s = max(duration_s - searched_s - step_s, 0) if backwards else searched_s
         end_s = duration_s - searched_s if backwards else searched_s + step_s
@@ -157,16 +204,46 @@ def _edge(recording: Recording, placement: Placement, floor: float, *, backwards
             window = window.ending_at(duration_s)
         else:
             window = placement.read(recording, start_s, end_s + overrun_s)
-        if span := _span(window, placement, floor):
-            first = span[1] - size if backwards else span[0]
-            missing = max(-first, first + size - len(window), 0)
-            if missing <= placement.slack * size:
-                return window.part(max(first, 0), size - missing)
-            first_s = window.start_s + first / RATE_HZ
-            window = placement.read(recording, max(first_s, 0), first_s + length_s + overrun_s)
-            if overrun_s and (span := _span(window, placement, floor)):
-                ending = window.part(max(span[1] - size, 0), min(span[1], size))
-                return ending.ending_at(first_s + length_s)
-            return window
-        searched_s, step_s = searched_s + step_s, min(2 * step_s, SEARCH_STEP_S)
+        if outermost_s is None:
+            window = placement.trimmed(window, backwards=backwards)
+            is_last = searched_s + step_s >= duration_s
+            if len(window) > (0 if is_last else overlap_s * RATE_HZ):
+                outermost_s = window.end_s if backwards else window.start_s
+        if outermost_s is not None:
+            yield placement.aligned(window, outermost_s)
+        searched_s, step_s = searched_s + step_s - overlap_s, min(2 * step_s, SEARCH_STEP_S)
     raise SilentError(ONLY_SILENCE)
+
+
+def _edge(
+    recording: Recording,
+    placement: Placement,
+    stretches: Iterator[Window],
+    floor: float,
+    *,
+    backwards: bool,
+) -> Window:
+    """The opening after any silence, or the ending before any."""
+    length_s = placement.ending_s if backwards else placement.opening_s
+    overrun_s = placement.seek_error * recording.duration_s if backwards else 0
+    size = round(length_s * RATE_HZ)
+    window, span = next((one, at) for one in stretches if (at := _span(one, placement, floor)))
+    first = span[1] - size if backwards else span[0]
+    missing = max(-first, first + size - len(window), 0)
+    first_s = window.start_s + first / RATE_HZ
+    last_s = first_s + length_s
+    if missing <= placement.top_up * size:
+        found = window.part(max(first, 0), size - missing)
+        if not missing:
+            return found
+        if backwards:
+            before = placement.read(recording, max(first_s, 0), found.start_s)
+            return before.then(found).ending_at(last_s)
+        return found.then(placement.read(recording, found.end_s, last_s))
+    window = placement.read(recording, max(first_s, 0), last_s + overrun_s)
+    if overrun_s and (
+        again := _span(blocks := placement.aligned(window, last_s), placement, floor)
+    ):
+        end = again[1] + len(window) - len(blocks)
+        return window.part(max(end - size, 0), min(end, size)).ending_at(last_s)
+    return window

@@ -35,7 +35,8 @@ CUT_SHARE = 0.04  # Of tracks: longer, and still without their real edges.
 # Real recordings are harder than simulated ones, and their applause is often edited out. So the
 # simulated log odds of live are scaled and raised, by two values chosen on released recordings.
 REAL_SCALE, REAL_BIAS = 0.7, 0.9
-GAPLESS_SHARE = {LIVE: 0.45, STUDIO: 0.08}  # Of edges: no silence beyond them.
+GAPLESS_SHARE = {LIVE: 0.45, STUDIO: 0.08}  # Of edges: no gap beyond them.
+GAP_HISS = 2e-4 / STORED_RMS  # -74 dBFS. Digital silence would be cut off, and leave no gap.
 
 
 def simulated_scenes(bank: Path) -> Iterator[Floats]:
@@ -57,9 +58,9 @@ def assembled(scenes: Floats, label: str, rng: np.random.Generator) -> Floats:
         gaps_s = [
             log_uniform(0.2, 4, rng) * (rng.random() > GAPLESS_SHARE[label]) for _ in range(2)
         ]
-        before, after = (np.zeros((2, int(gap_s * RATE_HZ)), np.float32) for gap_s in gaps_s)
+        before, after = (rng.normal(0, GAP_HISS, (2, int(gap_s * RATE_HZ))) for gap_s in gaps_s)
         mid, side = np.hstack([before, opening, first, first, second, second, ending, after])
-    return np.asarray(np.stack([mid + side, mid - side]) * STORED_RMS)
+    return np.asarray(np.stack([mid + side, mid - side]) * STORED_RMS, np.float32)
 
 
 def pool_of(batches: Iterable[Floats]) -> Dataset:

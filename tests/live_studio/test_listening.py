@@ -11,14 +11,14 @@ from app.live_studio.analysis import FIRST_LISTENING, LISTENING, LiveStudio
 from app.live_studio.listening import FIRST, SECOND, listen
 from app.live_studio.windows import mid_and_side, place_windows
 from app.media.encode import encode
-from tests.sounds import RATE_HZ, live_wav, opened, studio_wav, wav
+from tests.sounds import RATE_HZ, concert, live_wav, opened, render, studio_wav, tune, wav
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 60 * RATE_HZ).astype(np.float32)
 
 
 def windows(data):
     with opened(data) as recording:
-        return place_windows(recording, SECOND.placement)
+        return place_windows(recording, SECOND.placement).windows
 
 
 def features(data, generation=SECOND):
@@ -62,11 +62,42 @@ def test_the_side_of_a_mono_recording_is_its_mid_turned_down():
     np.testing.assert_allclose(side_db, mid_db + mel.SIDE_FLOOR_DB, atol=1e-3)
 
 
-@pytest.mark.parametrize(("silence_s", "runs_on"), [(0, True), (1, False)])
-def test_a_track_runs_on_if_it_sounds_to_its_last_sample(silence_s, runs_on):
-    task, found = LiveStudio(), features(wav(np.pad(NOISE, (0, silence_s * RATE_HZ))))
+def predicted(samples):
+    task, found = LiveStudio(), features(wav(samples))
     model = model_at(task.shipped[0].path)
-    assert task.predict(model, stacked([task.views(model, found)]))[0].runs_on is runs_on
+    return task.predict(model, stacked([task.views(model, found)]))[0]
+
+
+def song(length_s, fade_s=0):
+    samples = (
+        np.resize(render(tune(40)), length_s * RATE_HZ) + np.resize(NOISE, length_s * RATE_HZ) / 5
+    )
+    fade = np.logspace(0, -5, fade_s * RATE_HZ)
+    return samples * np.pad(fade, (len(samples) - len(fade), 0), constant_values=1)
+
+
+@pytest.mark.parametrize(("fade_s", "runs_on"), [(0, True), (3, False)])
+def test_a_track_runs_on_if_it_is_cut_off_before_it_dies_away(fade_s, runs_on):
+    assert predicted(song(60, fade_s)).runs_on is runs_on
+
+
+@pytest.mark.parametrize(("length_s", "fade_s"), [(20, 0), (70, 0), (70, 6)])
+def test_silence_around_a_track_changes_nothing(length_s, fade_s):
+    def views(before_s=0, after_s=0):
+        padding = round(before_s * RATE_HZ), round(after_s * RATE_HZ)
+        found = features(wav(np.pad(song(length_s, fade_s), padding)))
+        return np.hstack([view for name, view in found.items() if name != "evidence"])
+
+    bare = views()
+    for padding_s in [(0.01, 0.3), (1.507, 4.013), (5.59, 10.99), (30, 100)]:
+        np.testing.assert_allclose(views(*padding_s), bare, atol=1e-3, err_msg=str(padding_s))
+
+
+def test_applause_between_the_songs_of_a_long_recording_is_found():
+    music, applause = song(70, 3), np.tile(concert()[-6 * RATE_HZ : -2 * RATE_HZ], 8)
+    before, after = np.tile(music, 2), np.tile(music, 8)
+    assert predicted(np.hstack([before, after])).label == "studio"
+    assert predicted(np.hstack([before, applause, after])).label == "live"
 
 
 def test_a_tracks_views_stay_small_enough_to_cotrain_on_a_catalogue():
