@@ -41,4 +41,4 @@ class Prediction:
     uncertain: bool
     disagreement: float  # The widest gap between two members' probabilities.
     warnings: tuple[str, ...] = ()
-    runs_on: bool = False  # Whether the sound goes on to the file's edge, as on a gapless album.
+    runs_on: bool = False  # The sound is cut off before it dies away, as on a gapless album.

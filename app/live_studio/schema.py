@@ -24,7 +24,7 @@ class Opinion:
 
 @dataclass(frozen=True)
 class AudioOpinion(Opinion):
-    runs_on: bool = field(metadata=about("The sound goes on to the file's edge, without a gap."))
+    runs_on: bool = field(metadata=about("The sound is cut off before it dies away."))
 
 
 @dataclass(frozen=True)
