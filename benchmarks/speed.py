@@ -69,6 +69,8 @@ def labels(server: Any, audio: inputs.Recordings, yamnet: Path | None) -> None:
 def notes(server: Any, audio: inputs.Recordings) -> None:
     heading("Transcription", "Wall ms", "CPU ms", "Basic Pitch", "Times faster")
     peer = peers.basic_pitch_notes if find_spec("basic_pitch") else None
+    first = next(iter(audio.small.values()))[0].read_bytes()
+    server.ok("POST", "/transcriptions", files={"file": first})  # It starts a child.
     for name, files in (audio.small | audio.usual).items():
         compare(server, "/transcriptions", name, files[:2], _readable(name, peer))
     compare(server, "/transcriptions", "30 min MP3", audio.large["30 min MP3"], None)
