@@ -69,6 +69,7 @@ def fill(url: str, count: int, *, albums: bool = True) -> None:
             statement = f"INSERT INTO {table} ({', '.join(columns)}) {select}"
             connection.execute(sa.text(statement.replace(":", r"\:")))
         if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql(f"SELECT setval('tracks_number_seq', {count})")
             connection.exec_driver_sql("ANALYZE")  # As autovacuum would have, during an import.
 
 
