@@ -19,7 +19,7 @@ FEWEST_RECORDINGS = 20  # Of each side.
 INVERSE_PENALTY = 1.0
 # The log odds of `unknown` change by GAIN * max(the regression's, 0) - CREDIT. Both were chosen
 # on the real recordings that docs/composer.md measures.
-GAIN, CREDIT = 3.0, 1.25
+GAIN, CREDIT = 4.0, 1.25
 
 
 def with_screen(model: Model, data: Dataset) -> Model:

@@ -68,6 +68,11 @@ def test_a_folk_tune_and_random_notes_are_surely_by_nobody(shipped, candidates):
         assert found.none_probability > 0.9
 
 
+@pytest.mark.parametrize("name", ["verdi/laDonnaEMobile", "schumann_clara/polonaise_op1n1"])
+def test_a_classical_composer_whom_the_model_does_not_know_gets_no_name(name):
+    assert answer(score(name)).composer is None
+
+
 def test_candidates_narrow_the_choice_as_typed():
     found = answer(score(CHORALE), "Bach, J. S.", " MOZART ,rachmaninov")
     assert found.composer == "Bach"
