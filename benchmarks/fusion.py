@@ -1,7 +1,9 @@
 """Fusions against their best inputs, and how often different tunes pass for one performance."""
 
+import io
 import zlib
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -9,13 +11,18 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from app.errors import DifferentPerformancesError
+from app.evaluation.degradations import reverberant
 from app.evaluation.manifest import read_manifest
 from app.evaluation.note_scores import score_notes
+from app.media.encode import encode
 from app.media.midi import read_midi, write_midi
 from app.media.notes import Notes, Score
-from app.transcription.engines import NMF
+from app.media.recording import Recording
+from app.transcription.engines import NEURAL, NMF
 from app.transcription.fusion import fuse
-from app.transcription.reading import fusion_input, notes_in
+from app.transcription.reading import fusion_input, heard, notes_in
+from app.transcription.spectrogram import RATE_HZ
 from app.transport.clocks import find_clock
 from app.transport.matching import match
 from benchmarks.measuring import heading, row
@@ -32,6 +39,10 @@ MIXES = (
     ("recording", "`nmf`", "simulated"),
     ("`neural`", "`nmf`", "simulated"),
     ("unmarked `neural`", "unmarked `nmf`", "Basic Pitch"),
+    ("the truth", "unmarked `nmf`", "Basic Pitch"),
+    ("reverberant recording", "`neural`"),
+    ("reverberant recording", "unmarked `neural`"),
+    ("recording", "unmarked reverberant `neural`"),
     ("recording", "the truth"),
     ("recording", "corrected `neural`"),
     *(("recording", f"simulated, {error:.0%}") for error in SMALL_ERRORS),
@@ -52,14 +63,14 @@ def simulated(truth: Notes, rng: np.random.Generator, error: float, *, drops: bo
     )
 
 
-def corrected(heard: Notes, truth: Notes) -> Notes:
+def corrected(found: Notes, truth: Notes) -> Notes:
     """A transcription with its false notes deleted and the missing ones put in."""
-    right, found = match(heard, truth, 0.05)
-    return Notes.joined([heard[np.sort(right)], truth[~np.isin(np.arange(len(truth)), found)]])
+    right, true = match(found, truth, 0.05)
+    return Notes.joined([found[np.sort(right)], truth[~np.isin(np.arange(len(truth)), true)]])
 
 
 def inputs_of(path: Path, truth: Notes) -> dict[str, Score]:
-    """The recording, and everything else as it comes out of a MIDI file."""
+    """The recordings, and everything else as it comes out of a MIDI file."""
     recording = fusion_input(path)
     rng = np.random.default_rng(zlib.crc32(path.name.encode()))
     notes = {
@@ -72,35 +83,38 @@ def inputs_of(path: Path, truth: Notes) -> dict[str, Score]:
         **{f"simulated, {error:.0%}": simulated(truth, rng, error) for error in SMALL_ERRORS},
         "the truth with 12% invented": simulated(truth, rng, 0.12, drops=False),
     }
+    with Recording(path) as sound:
+        samples = reverberant(sound.read(RATE_HZ), RATE_HZ, rng)
+    with Recording(io.BytesIO(encode(samples, RATE_HZ, codec="pcm_f32le"))) as sound:
+        hall = heard(sound, NEURAL)
+    notes["reverberant `neural`"] = hall.notes
     files = {name: read_midi(write_midi(found)) for name, found in notes.items()}
-    for name in ("`neural`", "`nmf`"):
+    for name in ("`neural`", "`nmf`", "reverberant `neural`"):
         files[f"unmarked {name}"] = replace(files[name], stated_precision=None)
-    return files | {"recording": recording}
+    return files | {"recording": recording, "reverberant recording": hall}
 
 
 @app.command()
 def mixes(manifest: Path) -> None:
     """Onset F of the best input, of equal weights and of learned ones."""
     scores: dict[tuple[str, tuple[str, ...]], list[list[float]]] = defaultdict(list)
-    for index, entry in enumerate(read_manifest(manifest, ("file", "notes", "instrument"))):
+    for entry in read_manifest(manifest, ("file", "notes", "instrument")):
         truth = notes_in(Path(entry["notes"]), tables=True).notes
         available = inputs_of(Path(entry["file"]), truth)
         alone = {name: score_notes(truth, score.notes).f for name, score in available.items()}
         kind = "Piano" if entry["instrument"] == "piano" else "Other instruments"
         for mix in MIXES:
             inputs = [available[name] for name in mix]
-            fused = (fuse(inputs, weights).notes for weights in ([1] * len(mix), None))
-            figures = [*(score_notes(truth, notes).f for notes in fused), *(alone[n] for n in mix)]
-            scores[kind, mix].append([index % 2, *figures])
+            with suppress(DifferentPerformancesError):
+                fused = [fuse(inputs, weights).notes for weights in ([1] * len(mix), None)]
+                each = (alone[name] for name in mix)
+                scores[kind, mix].append([*(score_notes(truth, notes).f for notes in fused), *each])
     for kind in sorted({kind for kind, _ in scores}, reverse=True):
-        heading(kind, "Best input", "Equal weights", "Learned", "Gain", "Gain, other half")
+        heading(kind, "Clips", "Best input", "Equal weights", "Learned", "Gain")
         for mix in MIXES:
-            clips = np.array(scores[kind, mix])
-            _, equal, learned, *each = clips.mean(axis=0)
-            untuned = clips[clips[:, 0] == 1].mean(axis=0)
-            gains = learned - max(each), untuned[2] - untuned[3:].max()
-            means = (f"{value:.3f}" for value in (max(each), equal, learned))
-            row(", ".join(mix), *means, *(f"{gain:+.3f}" for gain in gains))
+            equal, learned, *means = np.mean(scores[kind, mix], axis=0)
+            figures = (f"{value:.3f}" for value in (max(means), equal, learned))
+            row(", ".join(mix), len(scores[kind, mix]), *figures, f"{learned - max(means):+.3f}")
 
 
 @app.command()

@@ -1,65 +1,171 @@
-"""Signs of how a transcription errs, found without knowing the truth.
+"""What the judge of a fusion sees: signs of how each input errs, found without knowing the truth.
 
 Transcribers that listen to the same sound make the same mistakes: they miss soft notes, and take
 an overtone or the swell of a held note for a new one. Agreement between two such transcribers
 proves little, while an input that errs in other places is a true second opinion.
+
+Every cue is scaled to about -1 to 1. The judge was trained on exactly these, in this order.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logit
 from scipy.stats import rankdata
 
 from app.arrays import Bools, Floats, Ints
-from app.media.notes import Notes
+from app.media.notes import Notes, Score
 from app.transport.note_barycenter import Plans
 
-OVERTONE_SEMITONES = (12, 19, 24, 28, 31, 36)
-CONTROL_SEMITONES = (-3, -2, 2, 3)  # Transposed by these, a note is an overtone only by chance.
-SAME_ONSET_S, RINGING_S = 0.05, 0.1
-STRONG_CONFIDENCE = 0.7
-SAME_TRANSCRIBER_S = 0.006  # Different transcribers' onsets scatter by about this or more.
-TIMED_NOTES = 2000
+# Semitones from a point to notes that a transcriber may have mistaken it for. Each group is a cue.
+CONFUSED_WITH = ((-12,), (-19,), (-24, -28, -31, -36), (12, 19), (-1, 1), (-2, 2))
+CHORD_S = 0.035  # Notes that start within this time start together.
+RINGING_S = 0.1  # How long a note sounds on after its offset.
+RESTRIKE_S = 0.2
+PHRASE_S = 2.5  # Within this time either way, a pitch that recurs is a plausible one.
+ONSET_SCALES_S = (0.002, 0.008, 0.03)  # An edited file, a degraded copy, another transcriber.
+LENGTH_SCALE_S = 0.02
+SHORTEST_S, USUAL_LENGTH_S = 0.03, 0.3
+USUAL_PRECISION = 0.75
+COPY_AGREEMENT = 0.98
 
 
 @dataclass(frozen=True)
-class ErrorCues:
-    """One input's errors, as judged by the others. Rates from few notes are shrunk to usual ones.
+class Source:
+    """What an input says of itself. `precision` is its mean confidence, if it has one."""
 
-    - `overtones`: the share of notes only it has that lie on a sounding note or its overtones,
-      beyond chance.
-    - `soft_misses`: how much its hit rate rises from the others' weakest notes to their strongest.
-    - `same_timing`: 1 if its onsets are those of another input, 0 if they scatter as usual.
-    """
+    is_recording: bool
+    has_confidences: bool
+    precision: float | None
 
-    overtones: float
-    soft_misses: float
-    same_timing: float
-
-
-@dataclass(frozen=True)
-class DisputeCues:
-    """How the notes in dispute reflect on each input. Arrays of shape (inputs,).
-
-    - `suspect_claims`: the log share of notes that it claims and that look like overtones.
-    - `plain_misses`: the log share of notes that it lacks and that do not.
-    - `log_length`: how much longer its disputed notes are than its others; false ones are short.
-    """
-
-    suspect_claims: Floats
-    plain_misses: Floats
-    log_length: Floats
+    @classmethod
+    def of(cls, score: Score) -> Self:
+        is_recording = score.faint is not None
+        has_confidences = is_recording or score.notes.precision is not None
+        mean = float(score.notes.confidence.mean()) if has_confidences else score.stated_precision
+        return cls(is_recording, has_confidences, mean)
 
 
-class Sounding:
-    """Which pitches sound at any time: in `notes`, or else in those that most inputs claim."""
+def own_cues(plans: Plans, sources: Sequence[Source]) -> Floats:
+    """What each input by itself says of each point: (inputs, points, cues)."""
+    return np.stack(
+        [
+            _stacked([*_partner_cues(plans, row, source), *_context_cues(plans, row)])
+            for row, source in enumerate(sources)
+        ]
+    )
 
-    def __init__(self, plans: Plans, notes: Notes | None = None) -> None:
-        if notes is None:
-            notes = plans.support[2 * plans.claims.sum(axis=0) > plans.covers.sum(axis=0)]
-        self.count = len(notes)
-        end_s = max(plans.support.end_s, notes.end_s)
-        self._lane_s = 2 * (end_s - plans.support.onset_s.min(initial=0) + 1)
+
+def relative_cues(plans: Plans, sources: Sequence[Source]) -> Floats:
+    """How each input compares with the others at each point: (inputs, points, cues)."""
+    claims = plans.claims.astype(np.float32)
+    claimed = claims @ plans.covers.T
+    agreement = 2 * (claims @ claims.T) / (claimed + claimed.T).clip(1)
+    np.fill_diagonal(agreement, -1)
+    precision = np.array([source.precision or 0.0 for source in sources])
+    log_length = np.log(plans.duration_s.clip(SHORTEST_S))
+    cues = []
+    for row, source in enumerate(sources):
+        others = np.arange(len(sources)) != row
+        twin = agreement[row].argmax()
+        rival = precision[others].max()
+        lead = source.precision - rival if source.precision and rival else 0.0
+        share = claims[others].sum(axis=0) / plans.covers[others].sum(axis=0).clip(1)
+        overall = [
+            2 / len(sources),
+            1 / (1 + (agreement[row] > COPY_AGREEMENT).sum()),
+            logit(agreement[row, twin].clip(0.05, 0.995)) / 3,
+            np.tanh(10 * lead),
+            np.tanh(50 * lead),
+        ]
+        longer = claims[row] * claims[twin] * np.tanh(log_length[row] - log_length[twin])
+        alike = _likeness_cues(plans, row, others)
+        cues.append(_stacked([*overall, share, claims[twin], *alike, longer]))
+    return np.stack(cues)
+
+
+def _stacked(cues: Sequence[ArrayLike]) -> Floats:
+    return np.stack(np.broadcast_arrays(*cues), axis=-1, dtype=np.float32)
+
+
+def _partner_cues(plans: Plans, row: int, source: Source) -> list[ArrayLike]:
+    """The kind of input, and the note that it brings to each point."""
+    claims, matched = plans.claims[row], plans.matched[row]
+
+    def rank(values: Floats) -> Floats:
+        ranks = np.zeros(len(claims))
+        ranks[claims] = (2 * rankdata(values[claims]) - 1) / max(claims.sum(), 1) - 1
+        return ranks
+
+    is_rated = matched & source.has_confidences
+    return [
+        source.is_recording,
+        source.has_confidences,
+        source.precision is not None,
+        5 * ((source.precision or USUAL_PRECISION) - USUAL_PRECISION),
+        claims,
+        matched & ~claims,
+        is_rated * logit(plans.confidence[row].clip(0.02, 0.98)) / 2,
+        is_rated * rank(plans.confidence[row]),
+        rank(plans.velocity[row]),
+        rank(plans.duration_s[row]),
+        matched * np.tanh(np.log(plans.duration_s[row].clip(SHORTEST_S) / USUAL_LENGTH_S) / 2),
+    ]
+
+
+def _context_cues(plans: Plans, row: int) -> list[ArrayLike]:
+    """The input's other notes around each point."""
+    claims, at_s, pitch = plans.claims[row], plans.support.onset_s, plans.support.pitch
+    played = Notes.of(at_s[claims], at_s[claims] + plans.duration_s[row, claims], pitch[claims])
+    roll = _Roll(played, span_s=float(np.ptp(at_s) + played.duration_s.max(initial=0)))
+
+    def starting(within_s: float) -> Floats:
+        first, last = (np.searchsorted(played.onset_s, at_s + s) for s in (-within_s, within_s))
+        return np.asarray(last - first - claims)
+
+    started = np.searchsorted(played.onset_s, at_s + CHORD_S)
+    polyphony = started - np.searchsorted(np.sort(played.offset_s), at_s)
+    return [
+        (pitch - 60) / 24,
+        np.log1p(polyphony.clip(0)) / 2,
+        np.log1p(starting(CHORD_S)),
+        np.log1p(starting(PHRASE_S)) / 4,
+        roll.holds(pitch, at_s - CHORD_S),
+        roll.onsets(pitch, at_s, RESTRIKE_S) > claims,
+        np.log1p(roll.onsets(pitch, at_s, PHRASE_S) - claims) / 2,
+        *(roll.holds(np.add.outer(group, pitch), at_s + CHORD_S).any(0) for group in CONFUSED_WITH),
+        *(roll.onsets(np.add.outer(group, pitch), at_s, CHORD_S).any(0) for group in CONFUSED_WITH),
+    ]
+
+
+def _likeness_cues(plans: Plans, row: int, others: Bools) -> list[ArrayLike]:
+    """How closely an input's note repeats the onset, length and velocity of any other's."""
+    both = plans.claims[others] & plans.claims[row]
+
+    def apart(values: Floats) -> Floats:
+        return np.asarray(values[others] - values[row])
+
+    def likeness(differences: Floats, scale: float) -> Floats:
+        return np.asarray((both * np.exp(-np.abs(differences) / scale)).max(axis=0))
+
+    late_s = apart(plans.late_s)
+    for late, common in zip(late_s, both, strict=True):
+        late -= np.median(late[common]) if common.any() else 0
+    return [
+        *(likeness(late_s, scale_s) for scale_s in ONSET_SCALES_S),
+        likeness(apart(plans.duration_s), LENGTH_SCALE_S),
+        likeness(apart(plans.velocity), 1),
+    ]
+
+
+class _Roll:
+    """Notes on one line, pitch after pitch, so that a binary search finds any place in them."""
+
+    def __init__(self, notes: Notes, span_s: float) -> None:
+        self._lane_s = span_s + 4 * PHRASE_S
         order = np.argsort(notes.pitch, kind="stable")
         self._starts, self._ends = (
             np.append(-np.inf, (notes.pitch * self._lane_s + time_s)[order])
@@ -67,82 +173,12 @@ class Sounding:
         )
 
     def holds(self, pitch: Ints, time_s: Floats) -> Bools:
+        """Whether a note of that pitch sounds at that time."""
         place = pitch * self._lane_s + time_s
-        latest = np.searchsorted(self._starts, place + SAME_ONSET_S) - 1
-        return np.asarray(self._ends[latest] + RINGING_S > place)
+        return np.asarray(self._ends[np.searchsorted(self._starts, place) - 1] + RINGING_S > place)
 
-    def explains(self, notes: Notes, transposed: int = 0) -> Bools:
-        """Whether each note is an overtone of a sounding one, or restrikes an earlier one."""
-        pitch = notes.pitch + transposed
-        found = self.holds(pitch, notes.onset_s - SAME_ONSET_S - RINGING_S / 2)
-        for semitones in OVERTONE_SEMITONES:
-            found |= self.holds(pitch - semitones, notes.onset_s)
-        return found
-
-
-def agreement(plans: Plans) -> Floats:
-    """The F-measure between every two inputs where both cover the music: (inputs, inputs)."""
-    claims = plans.claims.astype(np.float32)
-    claimed = claims @ plans.covers.T.astype(np.float32)
-    return np.asarray(2 * (claims @ claims.T) / (claimed + claimed.T).clip(1), np.float64)
-
-
-def error_cues(plans: Plans, sounding: Sounding, referees: Bools) -> list[ErrorCues]:
-    """Each input as judged by the referees, or where there are none by all the others."""
-    strength = np.zeros(plans.claims.shape, np.float32)
-    for row, claims in enumerate(plans.claims):
-        ranks = rankdata(plans.confidence[row, claims]) + rankdata(plans.velocity[row, claims])
-        strength[row, claims] = ranks / (2 * len(ranks))
-    support = plans.support
-    suspicion = np.zeros(len(support))
-    disputed = np.flatnonzero(~plans.claims.all(axis=0))
-    by_chance = [sounding.explains(support[disputed], shift) for shift in CONTROL_SEMITONES]
-    suspicion[disputed] = sounding.explains(support[disputed]) - np.mean(by_chance, axis=0)
-
-    cues = []
-    for row, claims in enumerate(plans.claims):
-        judges = (referees | ~referees.any()) & (np.arange(len(referees)) != row)
-        claiming, covering = plans.claims[judges].sum(axis=0), plans.covers[judges].sum(axis=0)
-        alone = claims & (covering > 0) & ~plans.matched[judges].any(axis=0)
-        strong = plans.covers[row] & (2 * claiming > covering)
-        if referees.any():
-            strong &= plans.confidence[judges].max(axis=0, initial=0) > STRONG_CONFIDENCE
-        hits, level = claims[strong], strength[judges][:, strong].sum(axis=0) / claiming[strong]
-        level -= level.sum() / max(len(level), 1)
-        cues.append(
-            ErrorCues(
-                overtones=_shrunk(suspicion[alone].sum(), alone.sum(), usual=0.3, notes=4),
-                soft_misses=_shrunk(level @ hits, level @ level, usual=0, notes=2),
-                same_timing=max(1 - _least_scatter_s(plans, row, judges) / SAME_TRANSCRIBER_S, 0),
-            )
-        )
-    return cues
-
-
-def dispute_cues(plans: Plans, sounding: Sounding) -> DisputeCues:
-    is_suspect = sounding.explains(plans.support)
-    disputed = plans.claims & (plans.claims != plans.covers).any(axis=0)
-    counts = (disputed & is_suspect, plans.covers & ~plans.claims & ~is_suspect)
-    suspect, plain = (np.log(part.sum(axis=1) / (sounding.count + 1) + 0.03) for part in counts)
-    log_length = []
-    for row, claims in enumerate(plans.claims):
-        lengths = np.log(plans.duration_s[row, claims] + 0.03)
-        longer = (lengths - lengths.mean())[disputed[row, claims]]
-        log_length.append(_shrunk(longer.sum(), len(longer), usual=0, notes=5))
-    return DisputeCues(suspect, plain, np.array(log_length))
-
-
-def _least_scatter_s(plans: Plans, row: int, judges: Bools) -> float:
-    """The least median absolute deviation between an input's onsets and any judge's."""
-    least_s = np.inf
-    sample = slice(None, None, len(plans.support) // TIMED_NOTES + 1)
-    claims, late_s = plans.claims[:, sample], plans.late_s[:, sample]
-    for judge in np.flatnonzero(judges):
-        if len(apart_s := (late_s[row] - late_s[judge])[claims[row] & claims[judge]]) > 3:
-            least_s = min(least_s, float(np.median(np.abs(apart_s - np.median(apart_s)))))
-    return least_s
-
-
-def _shrunk(total: float, count: float, *, usual: float, notes: int) -> float:
-    """A mean, as if a few more notes had had the usual value."""
-    return float((total + usual * notes) / (count + notes))
+    def onsets(self, pitch: Ints, time_s: Floats, within_s: float) -> Ints:
+        """How many notes of that pitch start near that time."""
+        place = pitch * self._lane_s + time_s
+        first, last = (np.searchsorted(self._starts, place + s) for s in (-within_s, within_s))
+        return np.asarray(last - first)

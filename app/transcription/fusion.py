@@ -8,14 +8,14 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import DifferentPerformancesError
 from app.media.notes import Notes, Score
-from app.transcription.reliability import gather, judge, stated_merit
+from app.transcription.error_cues import Source
+from app.transcription.reliability import judge, plans_to_judge
 from app.transport.clocks import REACH_S, Clock, find_clock
-from app.transport.note_barycenter import Measure, Plans, barycenter, union
+from app.transport.note_barycenter import Measure, barycenter
 from app.transport.ptd import ptd
 
 TAIL_S = 2.0
 SAME_CLOCK_S = 0.025  # Transcribers of one recording place their onsets up to this far apart.
-CLEAR_MERIT = 2.0
 NO_NOTES = "it has no pitched notes"
 NO_WEIGHT = "its weight is 0"
 DIFFERENT = "it is not the same performance as the others"
@@ -48,16 +48,17 @@ def fuse(inputs: Sequence[Score | Notes], weights: Sequence[float] | None = None
     """The barycenter of the inputs, on the clock of the first that belongs to the performance.
 
     Without weights, they are learned wherever the inputs can tell which is better: with a
-    recording, with three inputs, or with two whose confidences differ. Otherwise they are equal.
+    recording, with three inputs, or with confidences. Otherwise they are equal.
     """
     scores = [item if isinstance(item, Score) else Score(item) for item in inputs]
     scores = [replace(score, notes=score.notes.without_unisons()) for score in scores]
     clocks = _one_performance({i: score for i, score in enumerate(scores) if len(score.notes)})
     voters = [index for index in clocks if not weights or weights[index] > 0]
     measures = [_measure(scores[index], clocks[index]) for index in voters]
-    is_learned = not weights and _can_be_judged([scores[index] for index in voters])
+    sources = [Source.of(scores[index]) for index in voters]
+    is_learned = not weights and _can_be_judged(sources)
     if is_learned:
-        fused, used = _learned(measures, [scores[i] for i in voters], [clocks[i] for i in voters])
+        fused, used = _learned(measures, sources, [clocks[index] for index in voters])
     else:
         used = np.array([weights[index] if weights else 1 / len(voters) for index in voters])
         fused = barycenter(measures, used / used.max()) if voters else Notes.of()
@@ -79,25 +80,16 @@ def fuse(inputs: Sequence[Score | Notes], weights: Sequence[float] | None = None
     return Fusion(kept, list(map(part, range(len(scores)))), len(fused) - len(kept), is_learned)
 
 
-def _can_be_judged(scores: Sequence[Score]) -> bool:
-    if len(scores) != 2:
-        return len(scores) > 2
-    has_referee = any(score.faint is not None for score in scores)
-    return has_referee or bool(np.ptp(stated_merit(_precisions(scores))) > CLEAR_MERIT)
-
-
-def _precisions(scores: Sequence[Score]) -> Floats:
-    return np.array([score.stated_precision or score.notes.precision or np.nan for score in scores])
+def _can_be_judged(sources: Sequence[Source]) -> bool:
+    return len(sources) >= (2 if any(source.precision for source in sources) else 3)
 
 
 def _learned(
-    measures: Sequence[Measure], scores: Sequence[Score], clocks: Sequence[Clock]
+    measures: Sequence[Measure], sources: Sequence[Source], clocks: Sequence[Clock]
 ) -> tuple[Notes, Floats]:
     """The barycenter under learned weights, and those weights."""
-    referees = np.array([score.faint is not None for score in scores])
-    support = union([measures[row] for row in np.argsort(~referees, kind="stable")])
-    plans = Plans.between(support, measures)
-    verdict = judge(gather(plans, referees, _precisions(scores)))
+    plans = plans_to_judge(measures, sources)
+    verdict = judge(plans, sources)
     fused = plans.moved(verdict.weights, verdict.kept, verdict.onset_weights)
     # An offset this small is a transcriber's bias, and the first input's is no truer than others.
     offset_s = np.array([clock.offset_s for clock in clocks])

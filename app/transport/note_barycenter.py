@@ -7,12 +7,12 @@ weighted mean of its partners. A point stays if enough mass is transported to it
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
 
-from app.arrays import Bools, Floats
+from app.arrays import Bools, Floats, Ints
 from app.media.notes import Notes
 from app.transport.matching import match
 
@@ -73,6 +73,10 @@ class Plans:
                 & (support.onset_s <= measure.end_s + REACH_S)
             )
         return cls(support, covers, claims, matched, late_s, duration_s, velocity, confidence)
+
+    def __getitem__(self, points: Ints) -> "Plans":
+        support, *arrays = (getattr(self, each.name) for each in fields(self))
+        return Plans(support[points], *(array[:, points] for array in arrays))
 
     def moved(self, weights: Floats, kept: Bools, onset_weights: Floats | None = None) -> Notes:
         """The kept points, each at the weighted mean of its partners.

@@ -1,0 +1,1 @@
+"""The recipe for the judge that weighs the inputs of a fusion."""

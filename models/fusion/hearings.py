@@ -1,0 +1,103 @@
+"""Rendered clips, and what every transcriber makes of each copy of them."""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import torch
+import typer
+
+from app.arrays import Floats
+from app.evaluation.degradations import DEGRADATIONS
+from app.media.notes import Notes, Score
+from app.transcription.engines import ENGINES, FIRST_NEURAL
+from app.transcription.reading import fusion_input
+from benchmarks.peers import basic_pitch_notes
+from models.sounds import RATE_HZ
+from models.transcription.acoustics import Acoustics
+from models.transcription.bank import load_bank
+from models.transcription.mixes import CLIP_S, Session
+
+SEED = 77  # The transcribers' own training draws other seeds.
+EDGE_S = 0.3  # Notes that a clip cuts into are left out.
+PLAYERS = (
+    *[Session.piano] * 4,
+    *[Session.band, Session.singing, Session.ensemble] * 2,
+    Session.solo,
+    Session.guitar,
+)
+COPIES = ("room", "dry", *DEGRADATIONS)
+
+
+@dataclass(frozen=True)
+class Transcriber:
+    hear: Callable[[Path], Score]
+    copies: tuple[str, ...] = COPIES
+
+
+TRANSCRIBERS = {
+    **{name: Transcriber(partial(fusion_input, engine=each)) for name, each in ENGINES.items()},
+    "first": Transcriber(partial(fusion_input, engine=FIRST_NEURAL), COPIES[:4]),
+    "basic pitch": Transcriber(lambda path: Score(basic_pitch_notes(path)), COPIES[:2]),
+}
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """One clip's true notes, and its transcriptions by (transcriber, copy)."""
+
+    player: str
+    truth: Notes
+    heard: dict[tuple[str, str], Score]
+
+
+def rendered(bank: Path, count: int) -> Iterator[tuple[Hearing, dict[str, Floats]]]:
+    """Clips that nobody has heard yet, each with the samples of its copies."""
+    sounds, rng = load_bank(bank), np.random.default_rng(SEED)
+    torch.manual_seed(SEED)
+    acoustics = Acoustics(sounds.rooms, rng)
+    for index in range(count):
+        player = PLAYERS[index % len(PLAYERS)]
+        take = player(Session(sounds, rng))
+        if len(truth := _inner(take.notes).without_unisons()):
+            dry = np.asarray(take.samples, np.float32)
+            room = acoustics.recorded(torch.from_numpy(dry[None]))[0].numpy()
+            degraded = {name: each(room, RATE_HZ, rng) for name, each in DEGRADATIONS.items()}
+            yield Hearing(player.__name__, truth, {}), {"room": room, "dry": dry, **degraded}
+
+
+def transcribed(
+    copies: Mapping[str, Floats], transcribers: Mapping[str, Transcriber]
+) -> dict[tuple[str, str], Score]:
+    heard = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for copy, samples in copies.items():
+            path = Path(folder) / f"{copy}.wav"
+            soundfile.write(path, 0.9 * samples / np.abs(samples).max(), RATE_HZ)
+            for name, transcriber in transcribers.items():
+                if copy in transcriber.copies:
+                    score = transcriber.hear(path)
+                    faint = None if score.faint is None else _inner(score.faint)
+                    heard[name, copy] = Score(_inner(score.notes), faint=faint)
+    return heard
+
+
+def _inner(notes: Notes) -> Notes:
+    return notes[(notes.onset_s > EDGE_S) & (notes.onset_s < CLIP_S - EDGE_S)]
+
+
+def main(bank: Path, out: Path, count: int = 1200) -> None:
+    hearings = [
+        replace(hearing, heard=transcribed(copies, TRANSCRIBERS))
+        for hearing, copies in rendered(bank, count)
+    ]
+    out.write_bytes(pickle.dumps([vars(hearing) for hearing in hearings]))
+
+
+if __name__ == "__main__":
+    typer.run(main)
