@@ -11,6 +11,7 @@ def shipped(name: str) -> Path:
 
 
 @cache
-def version_of(stem: str, name: str) -> str:
-    """An id that changes whenever the shipped file does."""
-    return f"{stem}-{hashlib.sha256(shipped(name).read_bytes()).hexdigest()[:8]}"
+def version_of(stem: str, *names: str) -> str:
+    """An id that changes whenever one of the shipped files does."""
+    contents = b"".join(shipped(name).read_bytes() for name in names)
+    return f"{stem}-{hashlib.sha256(contents).hexdigest()[:8]}"

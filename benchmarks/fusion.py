@@ -19,7 +19,7 @@ from app.media.encode import encode
 from app.media.midi import read_midi, write_midi
 from app.media.notes import Notes, Score
 from app.media.recording import Recording
-from app.transcription.engines import NEURAL, NMF
+from app.transcription.engines import ACCURATE, NEURAL, NMF
 from app.transcription.fusion import fuse
 from app.transcription.reading import fusion_input, heard, notes_in
 from app.transcription.spectrogram import RATE_HZ
@@ -33,6 +33,7 @@ MIXES = (
     ("recording", "`nmf`"),
     ("recording", "Basic Pitch"),
     ("recording", "`nmf`", "Basic Pitch"),
+    ("recording", "`accurate`"),
     ("`neural`", "`nmf`"),
     ("`neural`", "`nmf`", "Basic Pitch"),
     ("recording", "simulated"),
@@ -75,6 +76,7 @@ def inputs_of(path: Path, truth: Notes) -> dict[str, Score]:
     rng = np.random.default_rng(zlib.crc32(path.name.encode()))
     notes = {
         "`neural`": recording.notes,
+        "`accurate`": notes_in(path, engine=ACCURATE).notes,
         "`nmf`": notes_in(path, engine=NMF).notes,
         "Basic Pitch": basic_pitch_notes(path),
         "simulated": simulated(truth, rng, 0.14),

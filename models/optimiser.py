@@ -1,5 +1,6 @@
 """How the networks are trained: Muon on the filters, Adam on the rest."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,6 +14,8 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al., "Muon", 2024.
 ADAM_RATE_SHARE = 0.4
 LONGEST_GRADIENT = 2.0
 CHECKPOINT_STEPS = 500
+WARM_UP_STEPS = 100
+DECAY_SHARE = 0.7  # The last part of a run, over which the rate falls to 0.
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
@@ -56,26 +59,32 @@ class Muon:
 
 
 def fit(
-    network: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoint: Path, rate: float
+    network: nn.Module,
+    loss_at: Callable[[int], Tensor],
+    steps: int,
+    checkpoint: Path,
+    rate: float,
 ) -> None:
     """Train for `steps`, resuming from the checkpoint if there is one."""
     optimiser = Muon(network)
-    first, running, began = 0, 0.0, time.monotonic()
+    first, losses, began = 0, [], time.monotonic()
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         network.load_state_dict(saved["weights"])
         first = saved["step"]
     for step in range(first + 1, steps + 1):
         loss = loss_at(step)
-        if not loss.isfinite():
-            raise FloatingPointError(f"Training diverged at step {step}.")
         torch.autograd.backward(loss)
-        optimiser.step(rate * min((step - first) / 100, 1, (steps - step + 1) / (0.7 * steps)))
-        running += loss.item()
+        left = 1 - (step - 1) / steps
+        optimiser.step(rate * min((step - first) / WARM_UP_STEPS, 1, left / DECAY_SHARE))
+        losses.append(loss.detach())  # Reading it now would make the CPU wait for the GPU.
         if step % CHECKPOINT_STEPS == 0 or step == steps:
+            mean = torch.stack(losses).mean().item()
+            if not math.isfinite(mean):
+                raise FloatingPointError(f"Training diverged before step {step}.")
             torch.save({"weights": network.state_dict(), "step": step}, checkpoint)
-            print(step, running / CHECKPOINT_STEPS, f"{time.monotonic() - began:.0f} s", flush=True)
-            running = 0.0
+            print(step, f"{mean:.4f}", f"{time.monotonic() - began:.0f} s", flush=True)
+            losses.clear()
 
 
 def export(network: nn.Module, example: Tensor, time_axis: int, out: Path) -> None:

@@ -48,6 +48,6 @@ class Transcriber(Analysis):
     modules = tuple(f"app.transcription.{name}" for name in ("reading", "neural", "nmf", "fusion"))
 
     def warm_up(self) -> None:
-        from app.transcription.neural import load_network
+        from app.transcription.neural import load_networks
 
-        load_network()
+        load_networks()

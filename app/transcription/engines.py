@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.media.limits import Limits
-from app.transcription.networks import CURRENT, FIRST, NoteNetwork
+from app.transcription.networks import CURRENT, ENSEMBLE, FIRST, NoteNetwork
 from app.vocabulary import choices
 from app.weights import version_of
 
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Engine:
     name: str
-    weights: str
+    weights: tuple[str, ...]
     hear: Callable[[Recording], Notes]
     network: NoteNetwork | None = None
 
     @property
     def version(self) -> str:
-        return version_of(self.name, self.weights)
+        return version_of(self.name, *self.weights)
 
     def transcribe(self, path: Path, limits: Limits) -> Score:
         from app.media.notes import Score
@@ -59,9 +59,10 @@ def _nmf(recording: Recording) -> Notes:
 
 
 NEURAL = _neural("neural", CURRENT)
+ACCURATE = _neural("accurate", ENSEMBLE)
 FIRST_NEURAL = _neural("neural", FIRST)
-NMF = Engine("nmf", "transcription/templates.safetensors", _nmf)
-ENGINES = {engine.name: engine for engine in (NEURAL, NMF)}
+NMF = Engine("nmf", ("transcription/templates.safetensors",), _nmf)
+ENGINES = {engine.name: engine for engine in (NEURAL, ACCURATE, NMF)}
 
 if TYPE_CHECKING:
     EngineName = str

@@ -1,4 +1,4 @@
-"""The neural engine: a convolutional network over stacked harmonics, run chunk by chunk."""
+"""The neural engines: convolutional networks over stacked harmonics, run chunk by chunk."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -19,8 +19,7 @@ from app.transcription.pipeline import map_ahead
 from app.transcription.pitch_axis import Tuning
 from app.transcription.spectrogram import FRAME_S, HOP, network_input, spectrogram_db
 
-CHUNK_FRAMES = 1000
-MARGIN_FRAMES = 44  # The network sees 36 either way; the long window and peak picking see further.
+CHUNK_FRAMES = 1000  # Even, as a network that pairs frames must pair them alike in every chunk.
 MEMORY_DB = 12  # A quiet passage is turned up by at most this, so that its noise stays quiet.
 FAINT_THRESHOLD = 0.08  # Nearly every weaker peak is false.
 
@@ -45,8 +44,8 @@ class _Passage:
     gain_db: float
 
 
-def load_network(network: NoteNetwork = CURRENT) -> Network:
-    return shipped_network(network.weights)
+def load_networks(network: NoteNetwork = CURRENT) -> list[Network]:
+    return [shipped_network(name) for name in network.weights]
 
 
 def transcribe(blocks: Iterable[Floats], network: NoteNetwork = CURRENT) -> Notes:
@@ -65,15 +64,15 @@ def transcribe_with_faint(
 
 def listen(blocks: Iterable[Floats], network: NoteNetwork) -> Iterator[Evidence]:
     """The network's outputs for each chunk, in order."""
-    load_network(network)  # Once, before the threads ask for it.
-    tuning = Tuning(steady=network.steady_tuning)
-    return map_ahead(partial(_evidence, network), _passages(blocks, tuning))
+    load_networks(network)  # Once, before the threads ask for them.
+    return map_ahead(partial(_evidence, network), _passages(blocks, network))
 
 
-def _passages(blocks: Iterable[Floats], tuning: Tuning) -> Iterator[_Passage]:
+def _passages(blocks: Iterable[Floats], network: NoteNetwork) -> Iterator[_Passage]:
     """The serial part of the work: tuning and level depend on all that came before."""
+    tuning = Tuning(steady=network.steady_tuning)
     loudest_db = float(decibels(np.array(SILENCE))) + MEMORY_DB
-    for chunk in chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=MARGIN_FRAMES):
+    for chunk in chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=network.margin_frames):
         levels_db = spectrogram_db(chunk.samples, tuning)
         peak_db = float(levels_db[0].max())
         loudest_db = max(loudest_db, peak_db)
@@ -82,7 +81,8 @@ def _passages(blocks: Iterable[Floats], tuning: Tuning) -> Iterator[_Passage]:
 
 
 def _evidence(network: NoteNetwork, passage: _Passage) -> Evidence:
-    onset, sounding, velocity = expit(load_network(network)(passage.levels)[0])
+    logits = [member(passage.levels)[0] for member in load_networks(network)]
+    onset, sounding, velocity = expit(logits).mean(axis=0)
     onset = convolve1d(onset, network.onset_kernel, axis=0)
     audible = np.abs(passage.chunk.samples).max() > SILENCE
     found = Evidence(passage.chunk, onset, sounding > network.sounding_threshold, velocity)

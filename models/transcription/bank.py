@@ -19,7 +19,8 @@ from models.sounds import RATE_HZ
 OVERSAMPLING = 2  # With cubic interpolation, this keeps images of the partials below -45 dB.
 LEVEL_FRAME = RATE_HZ // 20
 SUSTAINED_DB, AUDIBLE_DB = -9, -35  # Below a sample's loudest moment.
-RECORDED_WEIGHT = 6  # A fully recorded instrument plays as often as this many General MIDI ones.
+# A fully recorded instrument plays as often as this many General MIDI ones, and one more a layer.
+RECORDED_WEIGHT = 4
 
 
 class Family(StrEnum):
@@ -123,7 +124,7 @@ def load_bank(folder: Path) -> Bank:
         family: [
             loaded[name]
             for name in names[family]
-            for _ in range(RECORDED_WEIGHT if name.startswith("recorded") else 1)
+            for _ in range(RECORDED_WEIGHT + len(loaded[name]) if "recorded" in name else 1)
         ]
         for family in names
     }

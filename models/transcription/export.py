@@ -14,21 +14,22 @@ from models.optimiser import export
 from models.transcription.acoustics import Acoustics
 from models.transcription.bank import Bank, load_bank
 from models.transcription.mixes import Session
-from models.transcription.network import Network
-from models.transcription.train import HEARD, read_weights
+from models.transcription.train import HEARD, build
 
 CALIBRATION_CLIPS = 24
 LOGIT_LIMIT = 6  # Beyond it a probability is as good as 0 or 1, and the 256 steps are better spent.
 
 
 class Limited(nn.Module):
+    """A network's onset, sounding and velocity, within LOGIT_LIMIT."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, levels: Tensor) -> Tensor:
         logits: Tensor = self.network(levels)
-        return logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
+        return logits[:, :3].clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
 
 
 class Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -66,10 +67,8 @@ def quantise(network: nn.Module, levels: Floats, out: Path) -> None:
         )
 
 
-def main(bank: Path, trained: Path, out: Path) -> None:
-    network = Network()
-    network.load_state_dict(read_weights(trained))
-    quantise(network, calibration_levels(load_bank(bank)), out)
+def main(bank: Path, trained: Path, out: Path, *, wide: bool = False) -> None:
+    quantise(build(wide=wide, weights=trained), calibration_levels(load_bank(bank)), out)
 
 
 if __name__ == "__main__":

@@ -61,10 +61,9 @@ class Session:
         return replace(take, samples=take.samples + rms(take.samples) * extras)
 
     def band(self) -> Take:
-        rng, song, stems = self.rng, self.song, []
+        rng, stems = self.rng, []
         if rng.random() < 0.9:
-            family = Family.BASS if rng.random() < 0.7 else None
-            stems.append((self._play(family, self._loosely(parts.bass_line(song, rng))), 0.0))
+            stems.append((self._bass(), 0.0))
         if rng.random() < 0.25:
             stems.append((self._arranged(), 1))
         else:
@@ -95,8 +94,8 @@ class Session:
 
     def solo(self) -> Take:
         rng = self.rng
-        if rng.random() < 0.12:
-            return self._play(pick([Family.BASS, None], rng), parts.bass_line(self.song, rng))
+        if rng.random() < 0.15:
+            return self._bass()
         return self._lead() if rng.random() < 0.8 else self._chords()
 
     def guitar(self) -> Take:
@@ -115,7 +114,7 @@ class Session:
         lengths_s = np.exp(rng.uniform(np.log(0.4), np.log(rng.uniform(1, 10)), 25))
         onset_s = np.cumsum(lengths_s) - lengths_s
         offset_s = onset_s + lengths_s * rng.choice([1, 0.9, 0.7], 25)
-        source = rng.choice(4, p=(0.35, 0.25, 0.25, 0.15))
+        source = rng.choice(4, p=(0.18, 0.56, 0.18, 0.08))
         pitch = rng.integers(24, 104, 25) if source == 0 else rng.integers(-5, 6, 25)
         pitch += 0 if source == 0 else rng.integers(46, 80)
         notes = Notes.of(onset_s, offset_s, pitch, rng.integers(70, 110, 25))
@@ -129,6 +128,7 @@ class Session:
             damping=pick([0, 0, log_uniform(0.3, 4, rng)], rng),
             intonation=0.1,
             vibrato=pick([0, rng.uniform(0.1, 1.2)], rng),
+            tremolo=pick([0, 0, rng.uniform(0, 0.8)], rng),
         )
         notes = self._placed(notes)
         return play(synthesiser(notes, rng, pure=source == 0), notes, manner, LENGTH, rng)
@@ -151,6 +151,15 @@ class Session:
         families = (*CHORD_FAMILIES, *LINE_FAMILIES, Family.BOWED, None)
         stems = [self._play(pick(families, rng), notes[register == part]) for part in range(3)]
         return self._mixed([(take, rng.normal(0, 2)) for take in stems])
+
+    def _bass(self) -> Take:
+        """On a bass, a synthesiser, or the plain sine of dance music."""
+        rng = self.rng
+        notes = self._loosely(parts.bass_line(self.song, rng))
+        if rng.random() < 0.85 or not len(placed := self._placed(notes)):
+            return self._play(Family.BASS if rng.random() < 0.75 else None, notes)
+        manner = _manner(None, False, rng)
+        return play(synthesiser(placed, rng, pure=True), placed, manner, LENGTH, rng)
 
     def _chords(self) -> Take:
         rng, song = self.rng, self.song
@@ -287,6 +296,8 @@ def _manner(family: Family | None, expressive: bool, rng: np.random.Generator) -
             intonation=rng.uniform(0.01, 0.06),
             stretch=rng.uniform(-0.15, 0.25),
             dampers=True,
+            damper_lag_s=rng.uniform(0.005, 0.055),
+            residue=pick([0, log_uniform(0.01, 0.3, rng)], rng),
         )
     manner = Manner(release_s=log_uniform(0.008, 0.25 if family is Family.PAD else 0.08, rng))
     if family is None:
@@ -295,7 +306,7 @@ def _manner(family: Family | None, expressive: bool, rng: np.random.Generator) -
     elif family in (Family.GUITAR, Family.BASS):
         manner = replace(manner, damping=log_uniform(0.05, 3, rng), intonation=0.06, bends=0.03)
     if family in (Family.BOWED, Family.WIND, Family.PAD, Family.ORGAN, Family.KEYS, None):
-        manner = replace(manner, tremolo=pick([0, 0.01, rng.uniform(0, 0.3)], rng))
+        manner = replace(manner, tremolo=pick([0, 0.01, log_uniform(0.05, 0.8, rng)], rng))
     if expressive and family is not Family.KEYS:
         manner = replace(
             manner,
@@ -309,12 +320,12 @@ def _manner(family: Family | None, expressive: bool, rng: np.random.Generator) -
 
 _SILENCE = Take(np.zeros(LENGTH, np.float32), Notes.of())
 KINDS: dict[Callable[[Session], Take], int] = {  # Each kind of clip, and how often it is drawn.
-    Session.piano: 40,
-    Session.band: 21,
-    Session.singing: 14,
-    Session.ensemble: 9,
+    Session.piano: 38,
+    Session.band: 20,
+    Session.singing: 12,
+    Session.ensemble: 8,
     Session.solo: 5,
     Session.guitar: 5,
-    Session.held: 4,
+    Session.held: 10,
     Session.nobody: 2,
 }

@@ -1,4 +1,4 @@
-"""The transcription network. One set of weights serves every key.
+"""The narrow transcription network. One set of weights serves every key.
 
 Each key sees the spectrum at its harmonics, as in Bittner et al., "Deep salience representations
 for F0 estimation in polyphonic music", ISMIR 2017. Residual blocks then look along time, and

@@ -14,6 +14,9 @@ from models.transcription.bank import OVERSAMPLING, Instrument, Sample
 from models.transcription.oscillators import CONTROL_HZ, add_sample
 
 TABLE = 4096  # Points in one cycle of a synthesiser's wave.
+TUNING_ERROR = 0.05  # In semitones: what is left after a recording's tuning has been estimated.
+SEAM_SHARE = 0.4  # Of wavering notes: their phase jumps regularly, as at the seam of a loop.
+RESIDUE_S = 0.3  # The time constant of what still rings after a damper has landed.
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,9 @@ class Manner:
     """How an instrument is played. Intervals are in semitones, and times are time constants.
 
     `bends` and `slurs` are the shares of notes that slide into pitch and that have no attack of
-    their own. `damping` is extra decay in nepers a second. `stretch` is in cents a key.
+    their own. `damping` is extra decay in nepers a second, and `tremolo` is in nepers. `stretch`
+    is in cents a key. A piano's dampers land `damper_lag_s` after the release, and leave the share
+    `residue` of a note ringing in the soundboard and the free strings.
     """
 
     release_s: float
@@ -34,6 +39,8 @@ class Manner:
     bends: float = 0
     slurs: float = 0
     dampers: bool = False
+    damper_lag_s: float = 0
+    residue: float = 0
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,9 @@ def play(
     mix = np.zeros(length, np.float32)
     borrowed = rng.normal(0, 2.5, 1) + rng.normal(0, 1, 128)  # A neighbour has another timbre.
     key_db = 2 * wander(128, 60, rng) + rng.uniform(-0.25, 0.08) * (np.arange(128) - 60)
-    key_dull, range_db = rng.uniform(0, rng.uniform(0, 0.7), 128), rng.uniform(25, 45)
+    key_dull, range_db = rng.uniform(0, rng.uniform(0, 0.7), 128), rng.uniform(25, 55)
     key_tuning = rng.normal(0, manner.intonation, 128) + manner.stretch * np.arange(-60, 68) / 100
+    key_tuning += rng.normal(0, TUNING_ERROR)
     # A second, delayed and detuned copy gives each key its own balance of partials, and beats.
     echo = rng.uniform(-0.75, 0.75, 128) * (rng.random() < 0.55)
     echo_delay = rng.integers(2, 90, 128)
@@ -96,18 +104,31 @@ def _envelope(
     release_s = manner.release_s * rng.uniform(0.7, 1.4)
     if manner.dampers:  # Bass strings are slow to stop, and the top ones have no dampers.
         release_s *= 6 if pitch > 89 else 1 + max(60 - pitch, 0) / 25
-        held_s += rng.uniform(0, 0.025)
-    steps = int(min(held_s + 6 * release_s, restruck_s + 0.25) * CONTROL_HZ) + 2
+        held_s += manner.damper_lag_s * rng.uniform(0.4, 1.6)
+    residue = manner.residue * rng.uniform(0.2, 1.5)
+    tail_s = max(6 * release_s, RESIDUE_S * (6 + np.log(residue + 1e-9)))
+    steps = int(min(held_s + tail_s, restruck_s + 0.25) * CONTROL_HZ) + 2
     time_s = np.arange(steps) / CONTROL_HZ
-    fall = manner.damping * time_s + np.maximum(time_s - held_s, 0) / release_s
+    released_s = np.maximum(time_s - held_s, 0)
+    left = (1 - residue) * np.exp(-released_s / release_s)
+    left += residue * np.exp(-released_s / RESIDUE_S)
+    fall = manner.damping * time_s
     fall += np.maximum(time_s - restruck_s, 0) / rng.uniform(0.01, 0.05)
     if not sample.sustained:
         fall += 1.2 * np.maximum(time_s - sample.loop[1] / OVERSAMPLING / RATE_HZ, 0)
     if manner.tremolo:
-        fall += manner.tremolo * np.sin(time_s * rng.uniform(20, 42) + rng.uniform(0, 6))
+        fall += manner.tremolo * tremolo(len(time_s), rng)
         fall += 0.25 * wander(len(time_s), int(2 * held_s), rng)
-    gain: Floats = np.exp(-fall)
+    gain: Floats = left * np.exp(-fall)
     return gain * (1 - np.exp(-time_s / manner.attack_s)) if manner.attack_s else gain
+
+
+def tremolo(steps: int, rng: np.random.Generator) -> Floats:
+    """A wave of about unit size and 3 to 7 Hz, whose rate and depth drift as a player's do."""
+    seconds = steps // CONTROL_HZ
+    rate_hz = rng.uniform(3, 7) + 0.3 * wander(steps, 2 * seconds, rng)
+    depth = 1 + rng.uniform(0, 0.3) * wander(steps, 3 * seconds, rng)
+    return np.asarray(depth * np.sin(2 * np.pi * (np.cumsum(rate_hz) / CONTROL_HZ + rng.random())))
 
 
 def _inflection(time_s: Floats, manner: Manner, rng: np.random.Generator) -> Floats:
@@ -119,6 +140,9 @@ def _inflection(time_s: Floats, manner: Manner, rng: np.random.Generator) -> Flo
         )
         curve += depth * np.sin(2 * np.pi * rng.uniform(4, 7.5) * time_s + rng.uniform(0, 6))
         curve += rng.normal(0, manner.intonation)
+    if manner.tremolo and rng.random() < SEAM_SHARE:
+        loop = int(log_uniform(0.12, 0.9, rng) * CONTROL_HZ)
+        curve[rng.integers(loop, 2 * loop) :: loop] += rng.normal(0, 2)
     if rng.random() < manner.bends:
         curve += rng.normal(-0.6, 0.8) * np.exp(-time_s / rng.uniform(0.015, 0.06))
     return curve

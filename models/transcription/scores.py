@@ -29,7 +29,7 @@ def load_pieces(manifest: Path) -> list[Notes]:
 
 def excerpt(pieces: list[Notes], length_s: float, rng: np.random.Generator) -> Notes:
     """Part of a piece in another key and tempo, sometimes doubled in octaves."""
-    piece = pick(pieces, rng).retimed(scale=log_uniform(0.5, 1.4, rng))
+    piece = pick(pieces, rng).retimed(scale=log_uniform(0.42, 1.4, rng))
     start_s = rng.uniform(0, max(piece.end_s - length_s, 0))
     notes = piece[(piece.onset_s > start_s - 1) & (piece.onset_s < start_s + length_s)]
     notes = replace(notes.retimed(shift_s=-start_s), pitch=notes.pitch + rng.integers(-9, 10))
@@ -58,10 +58,10 @@ def performed(notes: Notes, low: int, high: int, rng: np.random.Generator) -> No
     notes = notes[(notes.pitch >= low) & (notes.pitch <= high)]
     count = len(notes)
     onset_s = notes.onset_s + rng.normal(0, rng.uniform(0.002, 0.016), count)
-    length_s = notes.duration_s * rng.uniform(0.6, 1.05) * rng.uniform(0.7, 1.1, count)
+    length_s = notes.duration_s * rng.uniform(0.45, 1.15) * rng.uniform(0.7, 1.1, count)
     touch = rng.uniform(45, 85) + 14 * wander(count, 4, rng) + 0.25 * (notes.pitch - 60)
     velocity = (touch + rng.normal(0, rng.uniform(5, 14), count)).clip(15, 124)
-    notes = Notes.of(onset_s, onset_s + length_s.clip(0.04, 6), notes.pitch, velocity)
+    notes = Notes.of(onset_s, onset_s + length_s.clip(0.03, 6), notes.pitch, velocity)
     cut = notes.ended_by_restrikes()
     return notes[
         (cut.duration_s == notes.duration_s) | (cut.duration_s > 0.06)
@@ -69,17 +69,19 @@ def performed(notes: Notes, low: int, high: int, rng: np.random.Generator) -> No
 
 
 def pedalled(notes: Notes, rng: np.random.Generator) -> Notes:
-    """Hold released notes until the next change of pedal."""
+    """Hold released notes until the next change of pedal, which comes with a new note."""
     if len(notes) == 0:
         return notes
     wanted_s = np.cumsum(rng.uniform(0.5, 1.5, 60) * log_uniform(0.35, 2.5, rng)) - 1
     following = np.searchsorted(notes.onset_s, wanted_s).clip(max=len(notes) - 1)
-    lifts_s = np.append(notes.onset_s[following] + 0.02, notes.end_s + 3)
+    late_s = rng.uniform(-0.04, 0.1) + rng.normal(0, 0.03, len(following))
+    lifts_s = np.sort(np.append(notes.onset_s[following] + late_s, notes.end_s + 3))
+    presses_s = np.append(-99, lifts_s[:-1]) + rng.uniform(0.05, 0.25, len(lifts_s))
     bar = np.searchsorted(lifts_s, notes.offset_s)
     down = rng.random(len(lifts_s)) < rng.uniform(0.5, 1.2)
-    return replace(
-        notes, offset_s=np.where(down[bar], lifts_s[bar], notes.offset_s)
-    ).ended_by_restrikes()
+    held = down[bar] & (notes.offset_s > presses_s[bar])
+    offset_s = np.where(held, lifts_s[bar], notes.offset_s)
+    return replace(notes, offset_s=offset_s).ended_by_restrikes()
 
 
 def harmony(beats: int, rng: np.random.Generator) -> list[list[int]]:

@@ -15,24 +15,26 @@ from models.transcription.bank import Bank
 from models.transcription.mixes import LENGTH, Session
 
 FRAMES = LENGTH // HOP
-ONSET_REACH = 2.5  # Frames over which the onset target falls from 1 to 0.
+ONSET_REACH, ENDING_REACH = 2.5, 3.5  # Frames over which these targets fall from 1 to 0.
+PLANES = 4
 LOUDEST_VELOCITY = 0.85
 TARGET_SCALE = 255
-CLIP = np.dtype([("samples", np.int16, LENGTH), ("targets", np.uint8, (3, FRAMES, KEYS))])
+CLIP = np.dtype([("samples", np.int16, LENGTH), ("targets", np.uint8, (PLANES, FRAMES, KEYS))])
 
 
 def targets(notes: Notes) -> Array:
-    """Onset, sounding and velocity, of shape (3, FRAMES, KEYS), from 0 to TARGET_SCALE."""
-    planes, frame = np.zeros((3, KEYS, FRAMES), np.float32), np.arange(FRAMES)
+    """Onset, sounding, velocity and ending: (PLANES, FRAMES, KEYS), from 0 to TARGET_SCALE."""
+    planes, frame = np.zeros((PLANES, KEYS, FRAMES), np.float32), np.arange(FRAMES)
     notes = notes[(notes.pitch >= LOWEST_PITCH) & (notes.pitch < LOWEST_PITCH + KEYS)]
     loudest = notes.velocity.max(initial=1)
     for onset_s, offset_s, pitch, velocity, _ in notes.rows():
-        onset, sounding, strength = planes[:, pitch - LOWEST_PITCH]
+        onset, sounding, strength, ending = planes[:, pitch - LOWEST_PITCH]
         since = frame - onset_s / FRAME_S
         peak = 1 - np.abs(since) / ONSET_REACH
         strength[peak > onset] = LOUDEST_VELOCITY * velocity / loudest
         np.maximum(onset, peak, out=onset)
         sounding[(since >= -0.5) & (frame < offset_s / FRAME_S)] = 1
+        np.maximum(ending, 1 - np.abs(frame - offset_s / FRAME_S) / ENDING_REACH, out=ending)
     return (TARGET_SCALE * planes.transpose(0, 2, 1)).round().astype(np.uint8)
 
 
@@ -47,7 +49,7 @@ class Supply:
             context.Process(target=self._render, args=(bank, seed, worker), daemon=True).start()
 
     def batch(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Samples (size, LENGTH) and targets (size, 3, FRAMES, KEYS)."""
+        """Samples (size, LENGTH) and targets (size, PLANES, FRAMES, KEYS)."""
         while self.made.min() == 0:
             time.sleep(0.1)
         worker = rng.integers(len(self.made), size=size)

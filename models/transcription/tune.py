@@ -1,4 +1,4 @@
-"""Find a network's thresholds, on clips from seeds that training never draws."""
+"""Find an engine's thresholds, on clips from seeds that training never draws."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,12 +12,12 @@ from app.arrays import Floats
 from app.evaluation.note_scores import NoteScores, score_notes
 from app.media.notes import Notes
 from app.transcription import neural
-from app.transcription.networks import CURRENT, NoteNetwork
+from app.transcription.networks import CURRENT, ENSEMBLE, NoteNetwork
 from models.transcription.acoustics import Acoustics
 from models.transcription.bank import Bank, load_bank
 from models.transcription.mixes import CLIP_S, Session
 
-THRESHOLDS = np.arange(0.25, 0.66, 0.05).round(2).tolist()
+THRESHOLDS = np.arange(0.3, 0.76, 0.05).round(2).tolist()
 EDGE_S = 0.3  # Notes that a clip cuts into are not scored.
 
 
@@ -33,12 +33,12 @@ def held_out(bank: Bank, count: int) -> list[tuple[Floats, Notes]]:
     ]
 
 
-def tune(bank: Path, count: int = 220) -> None:
+def tune(bank: Path, count: int = 220, *, accurate: bool = False) -> None:
     """Print the onset F of each onset threshold, and the F with offsets of each sounding one."""
-    clips = held_out(load_bank(bank), count)
+    clips, network = held_out(load_bank(bank), count), ENSEMBLE if accurate else CURRENT
     for threshold in THRESHOLDS:
-        onsets = _scores(replace(CURRENT, onset_threshold=threshold), clips)
-        offsets = _scores(replace(CURRENT, sounding_threshold=threshold), clips)
+        onsets = _scores(replace(network, onset_threshold=threshold), clips)
+        offsets = _scores(replace(network, sounding_threshold=threshold), clips)
         f, with_offsets = [s.f for s in onsets], [s.f_with_offsets for s in offsets]
         print(f"{threshold:.2f} {np.mean(f):.4f} {np.mean(with_offsets):.4f}")
 

@@ -13,7 +13,7 @@ from app.transcription.pitch_axis import hertz
 from models.sounds import RATE_HZ, log_uniform, wander
 from models.transcription.bank import Speech
 from models.transcription.oscillators import CONTROL_HZ, STEP, harmonic_tone
-from models.transcription.players import Take
+from models.transcription.players import Take, tremolo
 from models.transcription.speech import FRAME_RATE_HZ
 from models.transcription.synthesis import body_db
 
@@ -63,10 +63,13 @@ def blow(notes: Notes, length: int, rng: np.random.Generator) -> Take:
     level = (time_s >= notes.onset_s[0]) & (time_s < notes.offset_s[note])
     level = level * (1 - dip[note] * np.exp(-age_s / attack_s[note]))
     level = gaussian_filter1d(level * _dynamics(notes, note, rng), rng.uniform(0.8, 3))
+    # A flautist's vibrato is mostly one of level, and moves each partial by its own amount.
+    depths = rng.uniform(0, 0.7) * (rng.random() < 0.3) * rng.normal(1, 0.5, 32)
+    pulsing = np.exp(tremolo(len(time_s), rng)[:, None] * depths).astype(np.float32)
 
     shape = _amplitude(body_db(PARTIALS[:32, None] * frequency_hz, note, rng).T)
     brightening = (1 + rng.uniform(0, 0.06) * PARTIALS[:32]).astype(np.float32)
-    shape /= np.linalg.norm(shape, axis=1, keepdims=True)
+    shape *= pulsing / np.linalg.norm(shape, axis=1, keepdims=True)
     tone = harmonic_tone(frequency_hz, shape * level.astype(np.float32)[:, None] ** brightening)
     chiff = rng.random(len(notes))[note] ** 4 * np.exp(-age_s / 0.03) * (time_s >= notes.onset_s[0])
     hiss = log_uniform(0.005, 0.08, rng) * level + log_uniform(0.02, 0.3, rng) * chiff

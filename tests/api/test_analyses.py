@@ -39,7 +39,7 @@ def test_a_composer_is_chosen_among_candidates(server, data):
     )
 
 
-@pytest.mark.parametrize("engine", ["neural", "nmf"])
+@pytest.mark.parametrize("engine", ["neural", "accurate", "nmf"])
 def test_every_format_holds_the_same_transcription(server, engine):
     def fetch(form):
         return server.api.post(

@@ -8,12 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.evaluation.note_scores import score_notes
+from app.media.notes import Notes
 from app.media.spectra import chunks
 from app.transcription import neural, pipeline
-from app.transcription.engines import ENGINES, NEURAL, NMF
+from app.transcription.engines import ACCURATE, ENGINES, FIRST_NEURAL, NEURAL, NMF
 from app.transcription.pitch_axis import hertz
 from app.weights import shipped
 from tests.sounds import RATE_HZ, concert, opened, render, tune, wav
+
+neural_engines = pytest.mark.parametrize("engine", [NEURAL, ACCURATE], ids=lambda one: one.name)
 
 
 def heard(samples, engine=NEURAL):
@@ -36,7 +39,7 @@ def assert_one_note(notes, pitch, seconds):
     assert notes.duration_s[0] == pytest.approx(seconds, abs=0.15)
 
 
-@pytest.mark.parametrize(("engine", "least"), [(NEURAL, 0.95), (NMF, 0.8)])
+@pytest.mark.parametrize(("engine", "least"), [(NEURAL, 0.95), (ACCURATE, 0.95), (NMF, 0.8)])
 @pytest.mark.parametrize("cents", [0, -40, 40])
 def test_a_tune_is_transcribed_in_any_tuning(engine, least, cents):
     assert score_notes(tune(), heard(render(tune(), cents=cents), engine)).f >= least
@@ -60,17 +63,19 @@ def test_silence_has_no_notes(engine, length):
     assert len(heard(np.zeros(length), engine)) == 0
 
 
-def test_applause_and_noise_are_not_notes():
+@neural_engines
+def test_applause_and_noise_are_not_notes(engine):
     noise = np.random.default_rng(0).normal(0, 0.1, 5 * RATE_HZ)
-    assert len(heard(noise)) == 0
-    assert len(heard(concert()[-6 * RATE_HZ :])) <= 1
+    assert len(heard(noise, engine)) == 0
+    assert len(heard(concert()[-6 * RATE_HZ :], engine)) <= 1
 
 
-def test_no_note_is_lost_or_doubled_at_a_seam(monkeypatch):
+@neural_engines
+def test_no_note_is_lost_or_doubled_at_a_seam(engine, monkeypatch):
     samples = render(tune())
-    whole = heard(samples)
-    monkeypatch.setattr(neural, "CHUNK_FRAMES", 37)
-    scores = score_notes(whole, heard(samples))
+    whole = heard(samples, engine)
+    monkeypatch.setattr(neural, "CHUNK_FRAMES", 38)
+    scores = score_notes(whole, heard(samples, engine))
     assert scores.f == 1
     assert scores.f_with_offsets > 0.9
 
@@ -101,14 +106,31 @@ def test_faint_peaks_come_beside_the_same_notes():
 
 
 @pytest.mark.parametrize(("pitch", "cents", "rate_hz"), [(62, 60, 5.5), (50, 40, 4.5), (74, 90, 6)])
-def test_a_note_with_vibrato_is_one_note(pitch, cents, rate_hz):
+@neural_engines
+def test_a_note_with_vibrato_is_one_note(engine, pitch, cents, rate_hz):
     sound = held(pitch, 4, bend=lambda time_s: cents / 100 * np.sin(2 * np.pi * rate_hz * time_s))
-    assert_one_note(heard(sound), pitch, 4)
+    assert_one_note(heard(sound, engine), pitch, 4)
+
+
+@pytest.mark.parametrize(("pitch", "depth_db", "rate_hz"), [(62, 10, 5), (76, 12, 4), (84, 8, 6)])
+@neural_engines
+def test_a_note_with_a_deep_tremolo_is_one_note(engine, pitch, depth_db, rate_hz):
+    sound = held(pitch, 8, partials=4)
+    wave = np.sin(2 * np.pi * rate_hz * np.arange(len(sound)) / RATE_HZ)
+    assert_one_note(heard(sound * 10 ** (depth_db / 40 * wave), engine), pitch, 8)
+
+
+@neural_engines
+def test_a_note_repeated_as_fast_as_a_tremolo_is_heard_each_time(engine):
+    onset_s = 0.5 + np.arange(15) / 5
+    notes = Notes.of(onset_s, onset_s + 0.19, np.full(15, 69))
+    assert score_notes(notes, heard(render(notes), engine)).f == 1
 
 
 @pytest.mark.parametrize("pitch", [28, 33, 36, 40, 45, 48, 50, 52, 53, 69, 96])
-def test_a_pure_tone_is_one_note(pitch):
-    assert_one_note(heard(held(pitch, 2, partials=1)), pitch, 2)
+@neural_engines
+def test_a_pure_tone_is_one_note(engine, pitch):
+    assert_one_note(heard(held(pitch, 2, partials=1), engine), pitch, 2)
 
 
 def test_a_line_of_pure_bass_tones_has_each_note_once():
@@ -136,14 +158,15 @@ def test_a_glide_joins_two_notes_without_those_between():
     assert heard(sound).pitch.tolist() == [57, 62]
 
 
-def test_no_sum_can_overflow_on_a_cpu_without_vnni():
+@pytest.mark.parametrize("name", sorted(set(ACCURATE.weights) - set(FIRST_NEURAL.weights)))
+def test_no_sum_can_overflow_on_a_cpu_without_vnni(name):
     """AVX2 adds two products of an activation (up to 255) and a weight in 16 bits."""
-    tensors = onnx.load(shipped(NEURAL.weights)).graph.initializer
+    tensors = onnx.load(shipped(name)).graph.initializer
     weights = [onnx.numpy_helper.to_array(t) for t in tensors if t.data_type == t.INT8]
     assert 2 * 255 * max(np.abs(array.astype(int)).max() for array in weights) < 2**15
 
 
-@pytest.mark.parametrize("engine", [NEURAL, NMF], ids=lambda one: one.name)
+@pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
 def test_the_notes_are_the_same_on_any_number_of_cores(engine, monkeypatch):
     samples = np.tile(render(tune()), 3)
     monkeypatch.setattr(pipeline, "idle_cores", lambda: 1)
