@@ -66,9 +66,9 @@ class Corpus:
         views = stacked([{name: self._readings[row][name] for name in named} for row in kept])
         views |= as_views(outputs[np.searchsorted(rows, kept)])
         pool = Dataset.of(views, self.labels[pieces], self.groups[pieces])
-        return projector, Dataset.joined(
-            [pool, _nonsense(projector)]
-        ) if UNKNOWN in pool.labels else pool
+        if UNKNOWN in pool.labels:
+            pool = Dataset.joined([pool, _nonsense(projector)])
+        return projector, pool
 
 
 def _nonsense(projector: Features) -> Dataset:

@@ -13,15 +13,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, as onnxruntime is import
 class Network:
     """An ONNX network that runs on the calling thread alone."""
 
-    def __init__(self, path: Path, frames: int | None = None) -> None:
-        """Promising a number of `frames` lets more of its operations be fused."""
+    def __init__(self, path: Path) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = bool(frames)  # It keeps a plan for each input length.
-        if frames:
-            options.add_free_dimension_override_by_name("frames", frames)
+        options.enable_mem_pattern = False  # It keeps a plan for each input length.
         self.session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
 
     def __call__(self, levels: Floats) -> list[Floats]:
@@ -30,5 +27,5 @@ class Network:
 
 
 @cache
-def shipped_network(name: str, frames: int | None = None) -> Network:
-    return Network(shipped(name), frames)
+def shipped_network(name: str) -> Network:
+    return Network(shipped(name))
