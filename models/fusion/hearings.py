@@ -21,10 +21,9 @@ from benchmarks.peers import basic_pitch_notes
 from models.sounds import RATE_HZ
 from models.transcription.acoustics import Acoustics
 from models.transcription.bank import load_bank
-from models.transcription.mixes import CLIP_S, Session
+from models.transcription.mixes import Session, clear_of_edges
 
 SEED = 77  # The transcribers' own training draws other seeds.
-EDGE_S = 0.3  # Notes that a clip cuts into are left out.
 PLAYERS = (
     *[Session.piano] * 4,
     *[Session.band, Session.singing, Session.ensemble] * 2,
@@ -64,7 +63,7 @@ def rendered(bank: Path, count: int) -> Iterator[tuple[Hearing, dict[str, Floats
     for index in range(count):
         player = PLAYERS[index % len(PLAYERS)]
         take = player(Session(sounds, rng))
-        if len(truth := _inner(take.notes).without_unisons()):
+        if len(truth := clear_of_edges(take.notes).without_unisons()):
             dry = np.asarray(take.samples, np.float32)
             room = acoustics.recorded(torch.from_numpy(dry[None]))[0].numpy()
             degraded = {name: each(room, RATE_HZ, rng) for name, each in DEGRADATIONS.items()}
@@ -82,13 +81,9 @@ def transcribed(
             for name, transcriber in transcribers.items():
                 if copy in transcriber.copies:
                     score = transcriber.hear(path)
-                    faint = None if score.faint is None else _inner(score.faint)
-                    heard[name, copy] = Score(_inner(score.notes), faint=faint)
+                    faint = None if score.faint is None else clear_of_edges(score.faint)
+                    heard[name, copy] = Score(clear_of_edges(score.notes), faint=faint)
     return heard
-
-
-def _inner(notes: Notes) -> Notes:
-    return notes[(notes.onset_s > EDGE_S) & (notes.onset_s < CLIP_S - EDGE_S)]
 
 
 def main(bank: Path, out: Path, count: int = 1200) -> None:

@@ -18,6 +18,7 @@ from models.transcription.players import Manner, Take, overdriven, play, strike,
 
 CLIP_S = 6
 LENGTH = CLIP_S * RATE_HZ
+EDGE_S = 0.3
 RANGES = ((58, 88), (52, 78), (45, 70), (34, 62))
 LINE_FAMILIES = (Family.BOWED, Family.WIND, Family.WIND)
 CHORD_FAMILIES = (Family.PIANO, Family.KEYS, Family.ORGAN, Family.GUITAR, Family.GUITAR, Family.PAD)
@@ -286,6 +287,11 @@ class Session:
         ]
         samples = np.sum([at_level(take.samples, level_db) for take, level_db in stems], axis=0)
         return Take(samples, Notes.joined(notes))
+
+
+def clear_of_edges(notes: Notes) -> Notes:
+    """Without the notes that start where a clip cuts into them."""
+    return notes[(notes.onset_s > EDGE_S) & (notes.onset_s < CLIP_S - EDGE_S)]
 
 
 def _manner(family: Family | None, expressive: bool, rng: np.random.Generator) -> Manner:

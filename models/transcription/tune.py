@@ -15,10 +15,9 @@ from app.transcription import neural
 from app.transcription.networks import CURRENT, ENSEMBLE, NoteNetwork
 from models.transcription.acoustics import Acoustics
 from models.transcription.bank import Bank, load_bank
-from models.transcription.mixes import CLIP_S, Session
+from models.transcription.mixes import CLIP_S, Session, clear_of_edges
 
 THRESHOLDS = np.arange(0.3, 0.76, 0.05).round(2).tolist()
-EDGE_S = 0.3  # Notes that a clip cuts into are not scored.
 
 
 def held_out(bank: Bank, count: int) -> list[tuple[Floats, Notes]]:
@@ -51,7 +50,7 @@ def _scores(network: NoteNetwork, clips: Iterable[tuple[Floats, Notes]]) -> list
 
 
 def _inner(notes: Notes) -> Notes:
-    notes = notes[(notes.onset_s > EDGE_S) & (notes.onset_s < CLIP_S - EDGE_S)]
+    notes = clear_of_edges(notes)
     return replace(notes, offset_s=notes.offset_s.clip(max=CLIP_S))
 
 
