@@ -70,11 +70,11 @@ def test_applause_and_noise_are_not_notes(engine):
     assert len(heard(concert()[-6 * RATE_HZ :], engine)) <= 1
 
 
-@neural_engines
-def test_no_note_is_lost_or_doubled_at_a_seam(engine, monkeypatch):
+@pytest.mark.parametrize(("engine", "frames"), [(NEURAL, 37), (ACCURATE, 38)], ids=["odd", "even"])
+def test_no_note_is_lost_or_doubled_at_a_seam(engine, frames, monkeypatch):
     samples = render(tune())
     whole = heard(samples, engine)
-    monkeypatch.setattr(neural, "CHUNK_FRAMES", 38)
+    monkeypatch.setattr(neural, "CHUNK_FRAMES", frames)
     scores = score_notes(whole, heard(samples, engine))
     assert scores.f == 1
     assert scores.f_with_offsets > 0.9
@@ -118,6 +118,14 @@ def test_a_note_with_a_deep_tremolo_is_one_note(engine, pitch, depth_db, rate_hz
     sound = held(pitch, 8, partials=4)
     wave = np.sin(2 * np.pi * rate_hz * np.arange(len(sound)) / RATE_HZ)
     assert_one_note(heard(sound * 10 ** (depth_db / 40 * wave), engine), pitch, 8)
+
+
+def test_a_looped_note_whose_phase_jumps_at_each_turn_is_one_note():
+    sound = held(
+        76, 8, partials=6, bend=lambda time_s: 2 * (time_s % 0.36 < 0.004) * (time_s > 0.3)
+    )
+    wave = np.sin(2 * np.pi * np.arange(len(sound)) / RATE_HZ / 0.18)
+    assert_one_note(heard(sound * 10 ** (5 / 40 * wave)), 76, 8)
 
 
 @neural_engines
