@@ -13,9 +13,11 @@ UPDATE model_versions SET activated_at = COALESCE(
      WHERE action = 'model.activated' AND subject = model_versions.id),
     (SELECT model_versions.created_at FROM active_models WHERE version_id = model_versions.id),
     (SELECT model_versions.created_at FROM audit_log
-     WHERE action = 'model.activated' AND detail ->> 'previous' = model_versions.id LIMIT 1)
+     WHERE action = 'model.activated' AND {previous} = model_versions.id LIMIT 1)
 )
 """
+# SQLite has `->>` only from 3.38 on.
+PREVIOUS = {"postgresql": "detail ->> 'previous'", "sqlite": "json_extract(detail, '$.previous')"}
 
 
 def upgrade() -> None:
@@ -25,7 +27,7 @@ def upgrade() -> None:
     op.add_column("predictions", sa.Column("sources", sa.JSON(none_as_null=True)))
     op.add_column("predictions", sa.Column("revision", sa.Integer))
     op.add_column("model_versions", sa.Column("activated_at", sa.DateTime(timezone=True)))
-    op.execute(ONCE_ACTIVE)
+    op.execute(ONCE_ACTIVE.format(previous=PREVIOUS[op.get_bind().dialect.name]))
     points = op.create_table(
         "operating_points",
         sa.Column("task", sa.Text, primary_key=True),

@@ -3,13 +3,13 @@
 No table is rebuilt, and only tracks whose text has letters outside ASCII are rewritten.
 """
 
+import hashlib
+import re
+import unicodedata
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-
-from app.analyses import TASKS
-from app.catalog.text import searchable, short_key
 
 revision = "0004"
 down_revision = "0003"
@@ -135,7 +135,7 @@ def _create_spellings() -> None:
         sa.Column("label", sa.Text, nullable=False),
     )
     in_use = op.get_bind().execute(sa.text("SELECT DISTINCT task, label FROM labels"))
-    names = {(task, short_key(TASKS[task].label_key(label))): label for task, label in in_use}
+    names = {(task, _label_key(task, label)): label for task, label in in_use}
     op.bulk_insert(
         spellings,
         [{"task": task, "key": key, "label": label} for (task, key), label in names.items()],
@@ -153,7 +153,124 @@ def _drop_accents() -> None:
         if changed := [
             {"number": number, "text": bare}
             for number, text in rows
-            if (bare := searchable(text)) != text
+            if (bare := _searchable(text)) != text
         ]:
             connection.execute(rewrite, changed)
         last = rows[-1].number
+
+
+# The rest is how release 0.2.0 compared names. It is a copy, so that this migration's result
+# stays the same when the application's rules change.
+UNDIVIDED = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"}
+    | dict.fromkeys("\u2018\u2019\u02bc", "'")
+    | dict.fromkeys("\u2010\u2013\u2014", "-")
+)
+# Spellings of a surname, the first being its key: the given names, and the year of birth.
+COMPOSERS = {
+    "bach бах": ("johann/john/jean/joh sebastian/sebastien/seb", 1685),  # noqa: RUF001
+    "beethoven бетховен": ("ludwig/louis", 1770),
+    "brahms брамс": ("johannes/joh", 1833),
+    "chopin szopen шопен": (
+        "frederic/frederick/frederik/fryderyk/friedrich francois/franciszek",
+        1810,
+    ),
+    "debussy дебюсси": ("achille claude achille", 1862),
+    "grieg григ": ("edvard/edward hagerup", 1843),
+    "handel haendel гендель": (
+        "george/georg/georges frideric/friedrich/frederick/frederic/friederich/fredrick",
+        1685,
+    ),
+    "haydn гайдн": ("franz joseph/josef", 1732),
+    "joplin": ("scott", 1868),
+    "liszt лист": ("franz/ferenc", 1811),
+    "mendelssohn mendelsohn мендельсон": ("jakob/jacob ludwig felix", 1809),
+    "mozart моцарт": ("wolfgang/wolfg amadeus/amade/amadeo", 1756),
+    "rachmaninoff rachmaninov rachmaninow rakhmaninov rakhmaninoff rahmaninov рахманинов": (
+        "sergei/sergey/serge/sergej/serguei/sergi "
+        "vasilievich/vasilyevich/vassilievich/wassiljewitsch",
+        1873,
+    ),
+    "scarlatti скарлатти": ("giuseppe domenico", 1685),
+    "schubert шуберт": ("franz peter", 1797),
+    "schumann шуман": ("robert alexander", 1810),
+    "tchaikovsky tchaikovski tchaikowsky tschaikowsky "
+    "tschaikowski tschaikovsky chaikovsky chaikovski "
+    "chaykovsky cajkovskij czajkowski tsjaikovski чайковский": (
+        "pyotr/peter/piotr/petr/pjotr ilyich/ilich/ilyitch/ilitch/iljitsch/illich/ilych",
+        1840,
+    ),
+    "vivaldi вивальди": ("antonio lucio", 1678),
+}
+NAMESAKES = {"giuseppe scarlatti", "sebastian bach"}
+PARTICLES = {"van", "von", "v"}
+NOBODY = {
+    "unknown", "unknown composer", "unknown artist", "anon", "anonymous", "trad", "traditional",
+    "various", "various artists", "various composers", "none", "other", "n a",
+}  # fmt: skip
+SEVERAL = re.compile(r"[/;&+|]|\b(?:and|with|feat|ft|arr)\b", re.IGNORECASE)
+DATES = re.compile(
+    r"[(\[,]?\s*(?:b\.\s*)?(\d{4})\s*(?:[-\u2010-\u2015]\s*(?:\d{2,4})?)?\s*[)\]]?\s*$"
+)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _searchable(text: str) -> str:
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", _plain(text)))
+    return unicodedata.normalize("NFC", bare).translate(UNDIVIDED)
+
+
+def _label_key(task: str, label: str) -> str:
+    key = (_known_composer(label) or _name_key(label)) if task == "composer" else _plain(label)
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+def _words(text: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
+
+
+def _given_names_first(name: str) -> list[str]:
+    surname, _, given = DATES.sub("", name).partition(",")
+    return _words(f"{given} {surname}") or _words(name)
+
+
+def _known_composer(name: str) -> str | None:
+    words = _given_names_first(name)
+    found = [spellings for spellings in COMPOSERS if set(_words(spellings)) & set(words)]
+    if len(found) != 1 or " ".join(words) in NAMESAKES or SEVERAL.search(name):
+        return None
+    surnames, (given, born) = _words(found[0]), COMPOSERS[found[0]]
+    if (dates := DATES.search(name)) and abs(int(dates[1]) - born) > 1:
+        return None
+    extra = {"mendelssohn": {"bartholdy"}, "beethoven": PARTICLES}.get(surnames[0], set())
+    rest = [word for word in words if word not in surnames and word not in extra]
+    return surnames[0] if _fits(rest, [one.split("/") for one in given.split()]) else None
+
+
+def _fits(typed: list[str], given: list[list[str]]) -> bool:
+    """Whether the typed words are some of the given names or their initials, in order."""
+    if not typed or not given:
+        return not typed
+    word, *rest = typed
+    is_initials = len(word) <= len(given) and any(one[0] == word[0] for one in given[0])
+    return (
+        (word in given[0] and _fits(rest, given[1:]))
+        or (is_initials and _fits([*word[1:], *rest], given[1:]))
+        or _fits(typed, given[1:])
+    )
+
+
+def _name_key(typed: str) -> str:
+    name = " ".join(typed.split())
+    if " ".join(_words(name)) in NOBODY:
+        return "unknown"
+    parts = [_words(part) for part in DATES.sub("", name).split(",")]
+    parts = [words for words in parts if words and words[0] not in ("jr", "sr", "ii")]
+    named = [[word for word in words if word not in PARTICLES] for words in parts]
+    full_names = sum(len(words) > 1 and len(words[-1]) > 1 for words in named)
+    several = len(parts) > 2 or full_names == 2 or SEVERAL.search(name)
+    return " ".join(_words(name) if several else _given_names_first(name)) or name
