@@ -1,15 +1,14 @@
-"""What a co-training run is given, and what it gives back."""
+"""What a co-training run is given, and what a trainer gives back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from app.analysis.protocol import TrackText
-from app.arrays import Bools, Ints
+from app.arrays import Array, Bools, Ints
 from app.learning.dataset import Dataset
-from app.learning.gate import Verdict
 from app.learning.model import Model
 from app.vocabulary import Role, Strategy
 
@@ -19,27 +18,40 @@ class Catalogue:
     """Stored tracks, one to a row. An unlabelled one has the label ""; groups are artists."""
 
     data: Dataset
-    reviewed: Bools  # A person chose the label. Any other is a supplier's claim.
-    seen: Bools  # The active version trained on a label of this artist, so it is no fair test.
     texts: Sequence[TrackText]
     albums: Ints  # Equal for one album's tracks. A track on none has a number of its own.
+    reviewed: Bools  # A person chose the label. Any other is a supplier's claim.
+    seen: Bools  # The active version trained on a label of this artist, so it is no fair test.
+    learned_from: Bools  # The active version trained on this track, with or without a label.
+    weak_labels: Array  # The class that the text gives, or "". `Trainer.prepare` fills them in.
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
         """Tracks of which nothing is known but their features, labels and artists."""
-        rows = len(data)
-        return cls(
-            data, data.labels != "", np.zeros(rows, bool), [TrackText()] * rows, np.arange(rows)
-        )
+        rows, none = len(data), np.zeros(len(data), bool)
+        texts, reviewed = [TrackText()] * rows, data.labels != ""
+        return cls(data, texts, np.arange(rows), reviewed, none, none, np.full(rows, ""))
+
+    def __len__(self) -> int:
+        return len(self.data)
 
     def __getitem__(self, rows: Ints) -> "Catalogue":
-        texts = [self.texts[row] for row in rows]
         return Catalogue(
-            self.data[rows], self.reviewed[rows], self.seen[rows], texts, self.albums[rows]
+            self.data[rows],
+            [self.texts[row] for row in rows],
+            self.albums[rows],
+            self.reviewed[rows],
+            self.seen[rows],
+            self.learned_from[rows],
+            self.weak_labels[rows],
         )
 
     def without_labels(self, rows: Bools) -> Self:
         return replace(self, data=replace(self.data, labels=np.where(rows, "", self.data.labels)))
+
+    def same_artists(self, rows: Bools) -> Bools:
+        """These rows, and all others of their groups."""
+        return np.isin(self.data.groups, np.unique(self.data.groups[rows]))
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ class CurvePoint:
     pseudo_labels: int
     threshold: float | None = None
     balanced_accuracy: float | None = None  # On held-out labels.
-    text_auc: float | None = None  # Against the text of held-out artists.
+    extras: Mapping[str, float | None] = field(default_factory=dict)  # A task's own scores.
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Use:
+    """What one track was to a run."""
+
     row: int
     role: Role
     label: str
@@ -67,8 +81,19 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Fold:
+    """A model that was fitted with the text and the labels of `rows` hidden."""
+
     model: Model
-    uses: Sequence[Use]
+    rows: Ints
+    reference: Array  # For each of the rows, the class that was hidden, or the presumed one.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A new model, before the gate has tested it."""
+
+    model: Model
+    model_labelled: Sequence[Use]
     curve: Sequence[CurvePoint]
-    verdict: Verdict
+    folds: Sequence[Fold] = ()  # For the gate's test against the text.

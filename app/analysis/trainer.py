@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from app.analysis.candidate import pseudo_labelled
-from app.analysis.catalogue import Candidate, Catalogue, Plan
+from app.analysis.catalogue import Catalogue, Fitted, Plan
 from app.analysis.source import Source
 from app.arrays import Array, Bools, Floats
 from app.learning.dataset import Dataset
@@ -18,12 +18,27 @@ from app.vocabulary import Strategy
 Example = TypeVar("Example")
 
 
+@dataclass(frozen=True)
+class Wording:
+    """A task's terms for the gate's answer, each a plural noun phrase."""
+
+    targets: str = "labelled tracks"  # Those that have another class than the default.
+    false_alarms: str = "wrong labels"
+    evidence: str = "titles"  # What its weak labels are read from.
+
+
 class Trainer(ABC, Generic[Example]):
-    """A `parent` may be of any generation of features, and its child is of the same one."""
+    """A `parent` may be of any generation of features, and its child is of the same one.
+
+    `app.analysis.candidate` runs co-training by calling these methods, and none calls it back.
+    """
 
     max_unlabelled: ClassVar[int]
     min_confidence: ClassVar[float] = 0.0
     """Below this probability a row never gets a pseudo-label."""
+    default_label: ClassVar[str] = ""
+    """The class of a track in which nothing is found. A withheld label counts as this one."""
+    wording: ClassVar[Wording] = Wording()
 
     @abstractmethod
     def example(self, source: Source, seed: int) -> Example:
@@ -41,18 +56,27 @@ class Trainer(ABC, Generic[Example]):
 
     @abstractmethod
     def members(self, parent: Model, strategy: Strategy) -> Sequence[Spec]:
-        """The views that teach each other in a strategy's rounds."""
+        """The views that label tracks for each other in a strategy's rounds."""
 
-    def cotrain(self, active: Model, pool: Dataset, catalogue: Catalogue, plan: Plan) -> Candidate:
-        """The whole run that an admin asks for, up to the gate's verdict."""
-        return pseudo_labelled(self, active, pool, catalogue, plan)
+    def prepare(self, active: Model, catalogue: Catalogue) -> Catalogue:
+        """The catalogue with its labels as classes, and the weak labels that its text gives."""
+        return catalogue
+
+    def fit_with_text(
+        self, active: Model, catalogue: Catalogue, held_out: Bools, plan: Plan
+    ) -> Fitted | None:
+        """A task's own method for `consensus`, or None for rounds of pseudo-labels.
+
+        It must learn nothing from the labels or the text of the `held_out` rows' artists.
+        """
+        return None
 
     def lessons(self, parent: Model, labels: Array, reviewed: Bools) -> Array:
         """The class that each of a catalogue's labels teaches, or "" for none."""
         return labels
 
-    def extractors(self, parent: Model) -> tuple[str, ...]:
-        """Those whose features the parent's pool holds, and co-training reads."""
+    def extractors(self, parent: Model, strategy: Strategy) -> tuple[str, ...]:
+        """Those whose features a run reads."""
         return parent.extractors
 
     def teachable(self, parent: Model, probabilities: Floats) -> Bools:

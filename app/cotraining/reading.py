@@ -1,7 +1,7 @@
 """The stored tracks that a run learns from."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,12 +14,12 @@ from app.arrays import Floats
 from app.catalog.albums import without_guests
 from app.catalog.features import has_all, load_features
 from app.compute.prediction import views_for
-from app.learning.dataset import Dataset
+from app.learning.dataset import Dataset, Views
 from app.learning.model import Model
 from app.learning.overlap import in_pool
 from app.store.database import Database
 from app.store.tables import Row, labels, predictions, tracks
-from app.vocabulary import plain
+from app.vocabulary import Role, Strategy, plain
 
 READ_BATCH = 1000
 DESCRIBING = ("id", "content_hash", "artist", "title", "album", "release_type", "album_id")
@@ -43,16 +43,15 @@ def choose(connection: sa.Connection, task: Task, most_unlabelled: int) -> list[
     return [chosen[digest] for digest in sorted(chosen)]
 
 
-def read_catalogue(
-    database: Database,
+def as_catalogue(
     task: Task,
     model: Model,
     pool: Dataset,
     rows: Sequence[Row],
-    trained_ids: Collection[str],
-) -> tuple[Catalogue, list[str]]:
-    """Those of the rows that have the model's features, and their tracks' ids."""
-    views, rows = _views(database, task, model, rows)
+    views: Views,
+    roles: Mapping[str, Role],
+) -> Catalogue:
+    """`roles` says what each track, by its id, was to the training of the active `model`."""
     reviewed = np.array([bool(row.reviewed) for row in rows], bool)
     given = np.array([row.label or "" for row in rows], object)
     if (labelled := given != "").any():
@@ -60,19 +59,19 @@ def read_catalogue(
             model, given[labelled].astype(str), reviewed[labelled]
         )
     groups = np.array([_group(row.artist or row.content_hash) for row in rows], str)
-    seen = np.array([row.id in trained_ids for row in rows], bool)
-    if rows:
-        seen |= in_pool(model, pool, [row.content_hash for row in rows], views)
-        seen |= np.isin(groups, [_group(name) for name in set(pool.groups.tolist())])
+    role = np.array([roles.get(row.id, "") for row in rows], str)
+    seen = (role == Role.LABELLED) | in_pool(model, pool, [row.content_hash for row in rows], views)
+    seen |= np.isin(groups, [_group(name) for name in set(pool.groups.tolist())])
     releases = [row.album_id or row.id for row in rows]
-    catalogue = Catalogue(
+    return Catalogue(
         data=Dataset.of(views, given, groups),
         reviewed=reviewed,
         seen=np.isin(groups, groups[seen]),
         texts=[TrackText(row.title, row.album, row.release_type) for row in rows],
         albums=np.unique(releases, return_inverse=True)[1],
+        learned_from=np.isin(role, [Role.LABELLED, Role.MODEL_LABELLED]),
+        weak_labels=np.full(len(rows), ""),
     )
-    return catalogue, [row.id for row in rows]
 
 
 def _group(artist: str) -> str:
@@ -80,10 +79,11 @@ def _group(artist: str) -> str:
     return hashlib.sha256(plain(without_guests(artist)).encode()).hexdigest()[:12]
 
 
-def _views(
-    database: Database, task: Task, model: Model, rows: Sequence[Row]
-) -> tuple[dict[str, Floats], list[Row]]:
-    extractors = task.extractors_named(task.trainer().extractors(model))
+def read_views(
+    database: Database, task: Task, model: Model, strategy: Strategy, rows: Sequence[Row]
+) -> tuple[Views, list[Row]]:
+    """The views of those rows that have the features which the run needs, and those rows."""
+    extractors = task.extractors_named(task.trainer().extractors(model, strategy))
     views: dict[str, Floats] = {}
     kept: list[Row] = []
     for start in range(0, len(rows), READ_BATCH):
@@ -95,7 +95,8 @@ def _views(
         features = [source.features(*extractors) for source in sources]
         for name, view in views_for(task, model, features).items():
             if name not in views:
-                views[name] = np.empty((len(rows), view.shape[1]), np.float32)
+                kind = np.float16 if view.dtype == np.float16 else np.float32
+                views[name] = np.empty((len(rows), view.shape[1]), kind)
             views[name][len(kept) : len(kept) + len(batch)] = view
         kept += batch
     return {name: view[: len(kept)] for name, view in views.items()}, kept

@@ -10,9 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.analyses import TASKS, Task
-from app.analysis.catalogue import Candidate, CurvePoint, Plan
+from app.analysis.candidate import Candidate, cotrain
+from app.analysis.catalogue import CurvePoint, Plan
 from app.compute.prediction import model_at
-from app.cotraining.reading import choose, read_catalogue
+from app.cotraining.reading import as_catalogue, choose, read_views
 from app.learning.files import dump_model, load_pool
 from app.registry import lineage
 from app.services import Services
@@ -45,7 +46,7 @@ class Trained:
         return version_id
 
 
-def cotrain(services: Services, job_id: str) -> None:
+def run_cotraining(services: Services, job_id: str) -> None:
     with services.database.write() as connection:
         job = services.jobs.advance(connection, job_id, stage="reading features")
     task = TASKS[job.parameters["task"]]
@@ -96,7 +97,7 @@ def train(
     """Co-train from the version `start`. None if no track has the features that it reads."""
 
     def report(stage: str, done: int, total: int, curve: Sequence[CurvePoint]) -> None:
-        so_far = {"curve": list(map(asdict, curve))}
+        so_far = {"curve": _as_json(curve)}
         with services.database.write() as connection:
             services.jobs.advance(
                 connection, job_id, stage=stage, done=done, total=total, result=so_far
@@ -105,23 +106,29 @@ def train(
     task = TASKS[start.task]
     with services.database.read() as connection:
         pool_file = services.registry.file(connection, start.pool_hash)
-        trained_ids = lineage.track_ids(connection, start.id, Role.LABELLED)
+        roles = lineage.roles(connection, start.id)
     active, pool = model_at(services.registry.resolve(task, start.id).path), load_pool(pool_file)
-    catalogue, ids = read_catalogue(services.database, task, active, pool, rows, trained_ids)
-    if not ids:
-        return None
     plan = Plan(Strategy(parameters["strategy"]), parameters["rounds"], report)
-    candidate = task.trainer().cotrain(active, pool, catalogue, plan)
-    roles = Counter(use.role for use in candidate.uses)
+    views, rows = read_views(services.database, task, active, plan.strategy, rows)
+    if not rows:
+        return None
+    catalogue = as_catalogue(task, active, pool, rows, views, roles)
+    candidate = cotrain(task, active, pool, catalogue, plan)
+    used = Counter(use.role for use in candidate.uses)
     counts = {"pool": len(pool), "stored_unlabelled": int((catalogue.data.labels == "").sum())}
     about = {
         "parameters": parameters,
-        "trained_on": counts | {role.name.lower(): roles[role] for role in Role},
-        "curve": list(map(asdict, candidate.curve)),
-        "gate": asdict(candidate.verdict),
+        "trained_on": counts | {role.name.lower(): used[role] for role in Role},
+        "curve": _as_json(candidate.curve),
+        "gate": asdict(candidate.gate),
     }
     model = replace(candidate.model, pool_files=active.pool_files)
-    return Trained(candidate, dump_model(model), pool_file, ids, about)
+    return Trained(candidate, dump_model(model), pool_file, [row.id for row in rows], about)
+
+
+def _as_json(curve: Sequence[CurvePoint]) -> list[dict[str, Any]]:
+    """With a task's own scores beside the common ones."""
+    return [point.pop("extras") | point for point in map(asdict, curve)]
 
 
 def _was_held_back(version: Row) -> bool:

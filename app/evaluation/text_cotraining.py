@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from app.analysis.candidate import OWN_LABEL_WEIGHT
+from app.analysis.candidate import cotrain
 from app.analysis.catalogue import Catalogue, Plan
+from app.analysis.pseudo_labels import CATALOGUE_LABEL_WEIGHT
 from app.arrays import Floats
 from app.evaluation.releases import drawn
 from app.evaluation.setup import Figures
 from app.learning.dataset import Dataset
 from app.learning.metrics import balanced_accuracy
 from app.learning.model import Model
+from app.live_studio.analysis import LiveStudio
 from app.live_studio.text import read
 from app.live_studio.text_cotraining import live_log_odds
 from app.live_studio.training import LiveStudioTrainer
@@ -38,12 +40,12 @@ def figures(
         for fold in np.unique(fold_of):
             test = fold_of == fold
             train = catalogue.without_labels(np.ones_like(kept))[np.flatnonzero(kept & ~test)]
-            candidate = trainer.cotrain(shipped, pool, train, Plan())
-            passed.append(candidate.verdict.passed)
+            candidate = cotrain(LiveStudio(), shipped, pool, train, Plan())
+            passed.append(candidate.gate.passed)
             said = np.array(
                 [reading.label if reading else "" for reading in map(read, train.texts)]
             )
-            told = replace(train.data, labels=said)[said != ""].weighted(OWN_LABEL_WEIGHT)
+            told = replace(train.data, labels=said)[said != ""].weighted(CATALOGUE_LABEL_WEIGHT)
             alone = trainer.fit(shipped, Dataset.joined([pool, told]))
             for name, model in {"titled_tracks_only": alone, "cotrained": candidate.model}.items():
                 found[name][test] = live_log_odds(model, whole.data[test].views)

@@ -24,9 +24,9 @@ def run_refit(context: Context, job_id: str, _: int) -> None:
 
 
 def _cotrain(settings: Settings, job_id: str) -> None:
-    from app.cotraining.run import cotrain
+    from app.cotraining import run
 
-    cotrain(Services(settings), job_id)
+    run.run_cotraining(Services(settings), job_id)
 
 
 def _refit(settings: Settings, job_id: str) -> None:

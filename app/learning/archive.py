@@ -45,4 +45,9 @@ def describe_model(data: bytes) -> dict[str, Any]:
         key: document[key] for key in ("task", "classes", "extractors", "metrics", "trained_on")
     }
     members = [member["name"] for member in document["members"]]
-    return described | {"members": members, "words": document.get("words", {})}
+    return {**extras_of(document), **described, "members": members}
+
+
+def extras_of(document: dict[str, Any]) -> dict[str, Any]:
+    """A model's `extras`. Release 0.2 had only one, `words`, and stored it as a field."""
+    return {"words": words} if (words := document.get("words")) else document.get("extras", {})

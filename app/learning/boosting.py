@@ -1,17 +1,3 @@
-"""XGBoost, imported without scikit-learn.
+"""Kept only until the composer analysis names XGBoost itself."""
 
-It would import that for wrappers that nothing here uses, which doubles the time to name a composer
-from the command line.
-"""
-
-import sys
-
-__all__ = ["Booster"]
-
-if _hidden := "sklearn" not in sys.modules:
-    sys.modules["sklearn"] = None  # type: ignore[assignment]
-try:
-    from xgboost import Booster
-finally:
-    if _hidden:
-        del sys.modules["sklearn"]
+import xgboost  # noqa: F401

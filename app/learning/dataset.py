@@ -1,7 +1,7 @@
 """Rows of features with their labels."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from app.arrays import Array, Bools, Floats, Ints
 
 Views = Mapping[str, Floats]  # Each of shape (rows, features).
+BATCH_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,13 @@ class Dataset:
     labels: Array
     groups: Array
     weights: Floats
+    from_catalogue: Bools  # The row is a platform's labelled track, and not the pool's.
 
     @classmethod
     def of(cls, views: Views, labels: Sequence[str] | Array, groups: Sequence[str] | Array) -> Self:
-        return cls(views, np.array(labels, str), np.array(groups, str), np.ones(len(labels)))
+        rows = len(labels)
+        labels, groups = np.array(labels, str), np.array(groups, str)
+        return cls(views, labels, groups, np.ones(rows), np.zeros(rows, bool))
 
     @classmethod
     def joined(cls, parts: "Sequence[Dataset]") -> Self:
@@ -34,17 +38,28 @@ class Dataset:
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.groups for part in parts]),
             np.concatenate([part.weights for part in parts]),
+            np.concatenate([part.from_catalogue for part in parts]),
         )
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: Ints | Bools) -> "Dataset":
-        views = {name: view[rows] for name, view in self.views.items()}
-        return Dataset(views, self.labels[rows], self.groups[rows], self.weights[rows])
+        columns = self.labels, self.groups, self.weights, self.from_catalogue
+        return Dataset(selected(self.views, rows), *(column[rows] for column in columns))
 
     def weighted(self, weight: float) -> Self:
         return replace(self, weights=np.full(len(self), weight))
+
+
+def selected(views: Views, rows: Ints | Bools) -> Views:
+    return {name: view[rows] for name, view in views.items()}
+
+
+def batches(views: Views, rows: Ints | None = None) -> Iterator[Views]:
+    """The rows, or all of them, a few at a time: a large catalogue's views are never copied."""
+    rows = np.arange(len(next(iter(views.values())))) if rows is None else rows
+    return (selected(views, rows[at : at + BATCH_ROWS]) for at in range(0, len(rows), BATCH_ROWS))
 
 
 def stacked(rows: Sequence[Views]) -> dict[str, Floats]:

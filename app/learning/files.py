@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from app.arrays import Array
-from app.learning.archive import ARRAYS, document_name, read_part, write_archive
+from app.learning.archive import ARRAYS, document_name, extras_of, read_part, write_archive
 from app.learning.dataset import Dataset
 from app.learning.heads import Head
 from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler
@@ -64,6 +64,9 @@ def load_model(data: bytes) -> Model:
         }
         if "rule" in parts:
             parts["rule"] = Rule(parts["rule"])
+        if parts["$type"] == Model.__name__:
+            parts["extras"] = extras_of(parts)
+            parts.pop("words", None)
         return TYPES[parts.pop("$type")](**parts)
 
     model: Model = json.loads(document, object_hook=built)

@@ -86,7 +86,7 @@ class Boosted:
 
     @cached_property
     def _booster(self) -> "Booster":
-        from app.learning.boosting import Booster
+        from xgboost import Booster
 
         return Booster({"nthread": 1}, model_file=bytearray(self.ubjson))
 

@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support, recall_score, roc_auc_score
 
 from app.arrays import Array, Floats
+from app.learning.dataset import Dataset
+from app.learning.model import Model
 
 CALIBRATION_BINS = 10
 
@@ -13,6 +15,11 @@ CALIBRATION_BINS = 10
 def balanced_accuracy(truth: Array, guess: Array) -> float:
     """The mean recall of the classes in `truth`."""
     return float(recall_score(truth, guess, labels=np.unique(truth), average="macro"))
+
+
+def held_out_score(model: Model, test: Dataset) -> float | None:
+    """The model's balanced accuracy by itself, for a learning curve."""
+    return round(balanced_accuracy(test.labels, model.labels(test.views)), 4) if len(test) else None
 
 
 def calibration_error(confidence: Floats, right: Array) -> float:

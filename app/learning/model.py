@@ -105,7 +105,7 @@ class Model:
     threshold: float = 0.0  # The confidence below which the task holds back.
     metrics: Mapping[str, Any] = field(default_factory=dict)
     trained_on: Mapping[str, int] = field(default_factory=dict)
-    words: Mapping[str, float] = field(default_factory=dict)  # A catalogue's own, with log odds.
+    extras: Mapping[str, Any] = field(default_factory=dict)  # JSON that only its task reads.
     pool_files: tuple[str, ...] = ()  # The start of the SHA-256 of each file behind its pool.
 
     def votes(self, views: Views) -> Floats:

@@ -6,13 +6,12 @@ import numpy as np
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
-from app.analysis.candidate import held_out_score, judged, label_uses
-from app.analysis.catalogue import Candidate, Catalogue, CurvePoint, Plan, Use
+from app.analysis.catalogue import Catalogue, CurvePoint, Fitted, Fold, Plan, Use
 from app.arrays import Bools, Floats, Ints
-from app.learning import gate
 from app.learning.cotraining import DEFAULT_ROUNDS
 from app.learning.dataset import Views
 from app.learning.heads import Linear
+from app.learning.metrics import held_out_score
 from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, Scaler
 from app.live_studio.own_words import learn_words
 from app.live_studio.share import likeliest_share
@@ -41,11 +40,10 @@ def without_doubtful_claims(active: Model, catalogue: Catalogue) -> Catalogue:
     return catalogue.without_labels(claimed & heard)
 
 
-def taught_by_text(active: Model, catalogue: Catalogue, plan: Plan) -> Candidate | None:
+def taught_by_text(active: Model, catalogue: Catalogue, held: Bools, plan: Plan) -> Fitted | None:
     """The active model's starting point with one more head, or None if too little is told."""
     data, base = catalogue.data, _starting_model(active)
     artists = np.unique(data.groups, return_inverse=True)[1]
-    held = gate.hold_out(data.labels, data.groups, catalogue.seen)
     test, usable = data[held], ~np.isin(data.groups, data.groups[held])
     sound, rows = live_log_odds(base, data.views), np.flatnonzero(usable)
     texts = [catalogue.texts[row] for row in rows.tolist()]
@@ -71,7 +69,7 @@ def taught_by_text(active: Model, catalogue: Catalogue, plan: Plan) -> Candidate
     def point(number: int, model: Model) -> CurvePoint:
         auc = round(float(roc_auc_score(live[fair], unseen[fair])), 4) if by_text else None
         taught = int((usable & (data.labels == "")).sum()) if number else 0
-        return CurvePoint(number, taught, None, held_out_score(model, test), auc)
+        return CurvePoint(number, taught, None, held_out_score(model, test), {"text_auc": auc})
 
     curve = [point(0, base)]
     for number in range(1, rounds + 1):
@@ -82,13 +80,12 @@ def taught_by_text(active: Model, catalogue: Catalogue, plan: Plan) -> Candidate
         model = _with_head(base, names, scaler, taught)
         curve.append(point(number, model))
     learned = learn_words(texts, artists[rows], unseen[rows]) | learned
-    model, verdict = judged(active, replace(model, words=learned), test)
-    if by_text:
-        before = live_log_odds(active, data.views)
-        verdict = gate.judge_by_text(artists[fair], live[fair], before[fair], unseen[fair])
-    return Candidate(
-        model, label_uses(data, held) + _uses(taught, data.labels == ""), curve, verdict
-    )
+    folds = [
+        Fold(_with_head(base, names, scaler, one), fold, np.where(live[fold], LIVE, STUDIO))
+        for fold, one in zip(teacher.folds, partial, strict=False)
+    ]
+    model = replace(model, extras={"words": learned})
+    return Fitted(model, _uses(taught, data.labels == ""), curve, folds)
 
 
 def live_log_odds(model: Model, views: Views) -> Floats:
@@ -105,7 +102,7 @@ def _starting_model(model: Model) -> Model:
     """Without an earlier run's head, which would otherwise be learned a second time."""
     if model.merger.base is None or model.members[-1].name != MEMBER:
         return model
-    return replace(model, members=model.members[:-1], merger=model.merger.base, words={})
+    return replace(model, members=model.members[:-1], merger=model.merger.base, extras={})
 
 
 def _heard_views(views: Views) -> tuple[str, ...]:

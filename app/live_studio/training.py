@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.analysis.candidate import OWN_LABEL_WEIGHT
-from app.analysis.catalogue import Candidate, Catalogue, Plan
+from app.analysis.catalogue import Catalogue, Fitted, Plan
 from app.analysis.protocol import Features
 from app.analysis.source import Source
-from app.analysis.trainer import Trainer
-from app.arrays import Array
+from app.analysis.trainer import Trainer, Wording
+from app.arrays import Array, Bools
 from app.learning import learners
 from app.learning.dataset import Dataset, stacked
 from app.learning.ensemble import Spec, fit_ensemble
@@ -18,7 +17,7 @@ from app.learning.model import Calibration, Model, Rule
 from app.live_studio.analysis import FIRST_LISTENING, LISTENING, PAPER, LiveStudio
 from app.live_studio.text_cotraining import live_log_odds, taught_by_text, without_doubtful_claims
 from app.live_studio.views import PARTS
-from app.vocabulary import LIVE, Strategy
+from app.vocabulary import LIVE, STUDIO, Strategy
 
 # Both generations of the listening extractor have these views.
 MEMBERS = tuple(Spec(view, (view, f"{view} sound"), learners.logistic) for view in PARTS)
@@ -59,6 +58,8 @@ def _on_scale_of(parent: Model, model: Model, labelled: Dataset, pseudo: Dataset
 
 class LiveStudioTrainer(Trainer[Features]):
     max_unlabelled = 200_000
+    default_label = STUDIO
+    wording = Wording("live tracks", "other tracks called live", "titles")
 
     def example(self, source: Source, seed: int) -> Features:
         features = source.features(*LiveStudio.extractors)
@@ -78,7 +79,7 @@ class LiveStudioTrainer(Trainer[Features]):
         read = {member.name: member.views for member in parent.members}
         members = [replace(spec, views=read.get(spec.name, spec.views)) for spec in MEMBERS]
         model = replace(fit(labelled, pseudo, members), extractors=(listening.name,))
-        own_labels = (labelled.weights == OWN_LABEL_WEIGHT).sum()  # Enough set a scale themselves.
+        own_labels = labelled.from_catalogue.sum()  # Enough set a scale themselves.
         return (
             model
             if own_labels >= FEWEST_TO_MATCH
@@ -88,10 +89,14 @@ class LiveStudioTrainer(Trainer[Features]):
     def members(self, parent: Model, strategy: Strategy) -> Sequence[Spec]:
         return COTRAINING[strategy]
 
-    def cotrain(self, active: Model, pool: Dataset, catalogue: Catalogue, plan: Plan) -> Candidate:
-        catalogue = without_doubtful_claims(active, catalogue)
-        taught = plan.strategy is Strategy.CONSENSUS and taught_by_text(active, catalogue, plan)
-        return taught or super().cotrain(active, pool, catalogue, plan)
+    def prepare(self, active: Model, catalogue: Catalogue) -> Catalogue:
+        return without_doubtful_claims(active, catalogue)
 
-    def extractors(self, parent: Model) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*parent.extractors, PAPER.name]))
+    def fit_with_text(
+        self, active: Model, catalogue: Catalogue, held_out: Bools, plan: Plan
+    ) -> Fitted | None:
+        return taught_by_text(active, catalogue, held_out, plan)
+
+    def extractors(self, parent: Model, strategy: Strategy) -> tuple[str, ...]:
+        listening = tuple(name for name in parent.extractors if name != PAPER.name)
+        return listening if strategy is Strategy.CONSENSUS else (*listening, PAPER.name)

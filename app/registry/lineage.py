@@ -39,6 +39,12 @@ def track_ids(connection: sa.Connection, version_id: str, role: Role) -> set[str
     return set(connection.scalars(query))
 
 
+def roles(connection: sa.Connection, version_id: str) -> dict[str, Role]:
+    """What each track was to the version's training, by its id."""
+    query = sa.select(*version_tracks.c["track_id", "role"]).filter_by(version_id=version_id)
+    return {track_id: Role(role) for track_id, role in connection.execute(query)}
+
+
 def used_tracks(
     connection: sa.Connection, version_id: str, paging: Paging
 ) -> tuple[Sequence[Row], str | None]:

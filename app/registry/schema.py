@@ -44,14 +44,31 @@ class CurvePoint(Finite):
     text_auc: float | None = Field(None, description="Or else against the text of other artists.")
 
 
+class Tally(Finite):
+    found: int = Field(description="Targets that it gave their own label.")
+    false_alarms: int = Field(
+        description="Tracks that it wrongly called live, or gave a wrong name."
+    )
+
+
+class Decisions(Finite):
+    targets: int = Field(description="The tested tracks that are live, or by a known composer.")
+    active: Tally
+    candidate: Tally
+    better_in: float = Field(description="The share of resamples that the candidate won.")
+
+
 class Gate(Finite):
     passed: bool
-    reason: str
+    reason: str = Field(description="What it finds, what it gets wrong, and what to do next.")
     tracks: int
-    active: float | None = Field(description="The score of the version that was active then.")
+    active: float | None = Field(description="Balanced accuracy of the version active then.")
     candidate: float | None
     judged_by: Literal["labels", "text"] = Field(
-        "labels", description="Balanced accuracy on labels, or AUC against titles and albums."
+        "labels", description="Against your held-out labels, or against hidden text."
+    )
+    decisions: Decisions | None = Field(
+        None, description="Null without a test, and from release 0.2, whose `text` scores are AUCs."
     )
 
 

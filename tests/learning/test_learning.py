@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.analysis.candidate import pseudo_labelled
+from app.analysis.candidate import cotrain as cotrain_catalogue
 from app.analysis.catalogue import Catalogue, Plan
 from app.errors import DamagedFileError
-from app.learning import gate, learners
+from app.learning import learners
 from app.learning.cotraining import cotrain
 from app.learning.dataset import Dataset, folds
 from app.learning.ensemble import Spec, fit_ensemble
@@ -16,6 +16,7 @@ from app.learning.files import dump_model, dump_pool, load_model, load_pool
 from app.learning.metrics import balanced_accuracy, calibration_error, summarise
 from app.learning.model import Rule
 from app.live_studio import training
+from app.live_studio.analysis import LiveStudio
 from app.live_studio.views import PARTS
 from app.vocabulary import Role, Strategy
 
@@ -40,7 +41,7 @@ def blobs(count, seed=0, classes=("live", "studio"), apart=0.5, cue=0):
         name: apart / 2 * centres.normal(size=(len(classes), 8))[target]
         + rng.normal(size=(count, 8))
         for name in NAMES
-    }
+    } | {"excerpt": np.zeros((count, 2))}
     return Dataset.of(
         views, np.array(classes)[target], [f"{seed}-{row // 2}" for row in range(count)]
     )
@@ -117,17 +118,22 @@ def test_the_papers_threshold_falls_and_admitted_tracks_stay(strategy):
     assert rounds[12].confidence.min() >= rounds[12].threshold
 
 
+class ByRounds(LiveStudio):
+    def trainer(self):
+        trainer = super().trainer()
+        trainer.fit_with_text = lambda *_: None
+        return trainer
+
+
 def cotrained(pool, labelled, others, seen=()):
     """By rounds of pseudo-labels, as for any classifier."""
     data = Dataset.joined([labelled, unlabelled(others)])
     catalogue = replace(Catalogue.of(data), seen=np.isin(data.groups, list(seen)))
-    found = pseudo_labelled(
-        training.LiveStudioTrainer(), training.fit(pool), pool, catalogue, Plan()
-    )
+    found = cotrain_catalogue(ByRounds(), training.fit(pool), pool, catalogue, Plan())
     groups = {
         role: {data.groups[use.row] for use in found.uses if use.role is role} for role in Role
     }
-    return found.verdict, groups
+    return found.gate, groups
 
 
 def test_the_gate_promotes_a_model_that_learned_the_platforms_music():
@@ -143,7 +149,7 @@ def test_the_gate_holds_against_wrong_pseudo_labels(monkeypatch):
             wrong = np.where(step.pseudo.labels == "live", "studio", "live")
             yield replace(step, pseudo=replace(step.pseudo, labels=wrong).weighted(1))
 
-    monkeypatch.setattr("app.analysis.candidate.cotrain", mislabelling)
+    monkeypatch.setattr("app.analysis.pseudo_labels.cotrain", mislabelling)
     verdict, _ = cotrained(blobs(100, apart=1), blobs(120, 1, apart=1), blobs(2000, 2, apart=1))
     assert verdict.candidate < verdict.active
     assert not verdict.passed
@@ -151,7 +157,8 @@ def test_the_gate_holds_against_wrong_pseudo_labels(monkeypatch):
 
 def test_with_few_labels_the_gate_says_what_it_needs_and_wastes_none():
     verdict, groups = cotrained(blobs(100), blobs(20, 1), blobs(50, 2))
-    assert (verdict.passed, verdict.reason) == (False, gate.NEEDED)
+    assert not verdict.passed
+    assert "Label about 60" in verdict.reason
     assert not groups[Role.HELD_OUT]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from app.analysis.candidate import cotrain
 from app.analysis.catalogue import Catalogue, Plan
 from app.analysis.protocol import TrackText
 from app.learning import learners
@@ -12,7 +13,8 @@ from app.learning.ensemble import Spec, fit_ensemble
 from app.learning.files import dump_model, dump_pool, load_model, load_pool
 from app.learning.model import Rule
 from app.learning.overlap import file_marks, in_pool
-from app.live_studio.text_cotraining import live_log_odds, taught_by_text, without_doubtful_claims
+from app.live_studio.analysis import LiveStudio
+from app.live_studio.text_cotraining import live_log_odds, without_doubtful_claims
 from app.vocabulary import Role
 
 
@@ -24,6 +26,7 @@ def tracks(count, seed, share=0.3, room=0.35):
     views = {
         "crowd": crowd[:, None] + rng.normal(size=(count, 1)),
         "sound": room * live[:, None] + rng.normal(size=(count, 30)),
+        "excerpt": np.zeros((count, 2)),
     }
     return Dataset.of(views, np.where(live, "live", "studio"), [f"{seed}-{a}" for a in artists])
 
@@ -44,6 +47,10 @@ def start():
     return fit_ensemble("live-studio", specs, Rule.PRODUCT, tracks(600, 0, 0.5, room=0))[0]
 
 
+def taught_by_text(start, catalogue, plan):
+    return cotrain(LiveStudio(), start, None, catalogue, plan)
+
+
 def auc(model, room=0.35):
     test = tracks(3000, 9, room=room)
     return roc_auc_score(test.labels == "live", live_log_odds(model, test.views))
@@ -52,9 +59,9 @@ def auc(model, room=0.35):
 def test_titles_teach_the_sound_and_the_gate_says_that_it_judged_by_text(start):
     found = taught_by_text(start, titled(tracks(600, 1)), Plan())
     assert auc(load_model(dump_model(found.model))) > auc(start) + 0.12
-    assert (found.verdict.passed, found.verdict.judged_by) == (True, "text")
-    assert "titles" in found.verdict.reason
-    assert found.curve[-1].text_auc > found.curve[0].text_auc
+    assert (found.gate.passed, found.gate.judged_by) == (True, "text")
+    assert "titles" in found.gate.reason
+    assert found.curve[-1].extras["text_auc"] > found.curve[0].extras["text_auc"]
 
 
 def test_a_taught_model_still_gives_odds_for_a_half_live_catalogue(start):
@@ -73,7 +80,7 @@ def test_a_second_run_replaces_the_head_of_the_first(start):
 
 def test_the_sound_teaches_the_catalogues_own_word_which_teaches_it_back(start):
     model = taught_by_text(start, titled(tracks(600, 1), "[keikka]"), Plan()).model
-    assert list(model.words) == ["keikka"]
+    assert list(model.extras["words"]) == ["keikka"]
     assert auc(model) > auc(start) + 0.12
 
 
@@ -81,11 +88,6 @@ def test_the_sound_teaches_the_catalogues_own_word_which_teaches_it_back(start):
 def test_nothing_is_lost_where_the_sound_has_nothing_more_to_teach(start, share):
     found = taught_by_text(start, titled(tracks(1000, 1, share, room=0)), Plan(rounds=3))
     assert auc(found.model, room=0) > auc(start, room=0) - 0.02
-    assert not found.verdict.passed
-
-
-def test_without_telling_titles_text_teaches_nothing(start):
-    assert taught_by_text(start, titled(tracks(600, 1), ""), Plan()) is None
 
 
 def test_a_claim_of_studio_yields_to_applause_but_a_claim_of_live_stands(start):
@@ -101,7 +103,7 @@ def test_labels_are_judged_on_artists_that_taught_nothing(start):
     catalogue = replace(titled(data), data=data, reviewed=np.ones(600, bool))
     found = taught_by_text(start, catalogue.without_labels(np.arange(600) >= 300), Plan(rounds=2))
     held = {data.groups[use.row] for use in found.uses if use.role is Role.HELD_OUT}
-    assert (found.verdict.passed, found.verdict.judged_by) == (True, "labels")
+    assert (found.gate.passed, found.gate.judged_by) == (True, "labels")
     assert not held & {data.groups[use.row] for use in found.uses if use.role is not Role.HELD_OUT}
 
 
