@@ -11,7 +11,7 @@ import numpy as np
 import scipy.fft
 
 from app.arrays import Floats
-from app.evaluation.degradations import rms
+from app.evaluation.degradations import DEGRADATIONS, noise_tail, rms, with_reverb
 from app.media.encode import encode
 from app.media.recording import Recording
 
@@ -94,6 +94,20 @@ def equalised(samples: Floats, depth_db: float, tilt_db: float, rng: np.random.G
 
 def coloured_noise(length: int, rng: np.random.Generator) -> Floats:
     return equalised(rng.standard_normal(length, np.float32), 4, rng.uniform(-7, 0), rng)
+
+
+def recorded(samples: Floats, rooms: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    """Dry samples in a random room, through random equipment."""
+    if rng.random() < 0.85:
+        made_up = noise_tail(log_uniform(0.15, 2.2, rng), RATE_HZ, rng)
+        room = pick(rooms, rng) if rooms and rng.random() < 0.55 else made_up
+        samples = with_reverb(samples, room, rng.uniform(-16, 7))
+    for degrade in DEGRADATIONS.values():
+        if rng.random() < 0.05:
+            samples = degrade(samples, RATE_HZ, rng)
+    noise = coloured_noise(len(samples), rng)
+    samples = at_level(samples, -20) + at_level(noise, -20 - rng.uniform(18, 65))
+    return through_codec(samples, rng) if rng.random() < 0.15 else samples
 
 
 def through_codec(samples: Floats, rng: np.random.Generator) -> Floats:

@@ -27,10 +27,13 @@ TICKS_PER_S = 2 * TICKS_PER_QUARTER  # At MIDI's default tempo of 120 quarters a
 PRECISION_MARK = b"Greenroom mean confidence "
 
 
-def read_midi(data: bytes, limits: Limits = DEFAULT_LIMITS, *, pedal: bool = True) -> Score:
+def read_midi(
+    data: bytes, limits: Limits = DEFAULT_LIMITS, *, pedal: bool = True, first_rules: bool = False
+) -> Score:
     """The pitched notes of a MIDI file as they sound: unisons are one note, and drums none.
 
     A note lasts while the sustain pedal holds it, or without `pedal` while its key is down.
+    `first_rules` is for the stored generations `notes-1` and `notes-2`: see `Channels`.
     """
     if len(data) > limits.midi_bytes:
         raise TooLargeError(f"The MIDI file is larger than {limits.midi_bytes:,} bytes.")
@@ -40,7 +43,7 @@ def read_midi(data: bytes, limits: Limits = DEFAULT_LIMITS, *, pedal: bool = Tru
     if warnings and not count:
         raise DamagedFileError("The MIDI file is damaged or cut off before its first note.")
     tempo = TempoMap.of(events)
-    strokes = play(events, tempo)
+    strokes = play(events, tempo, first_rules=first_rules)
     pitched = ~strokes.is_drum
     struck = strokes.event[pitched]
     notes = Notes.of(

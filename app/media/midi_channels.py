@@ -43,10 +43,14 @@ class Timeline:
 
 
 class Channels:
-    """Channels are numbered across ports: 16 times the track's port, plus the status's low bits."""
+    """Channels are numbered across ports: 16 times the track's port, plus the status's low bits.
 
-    def __init__(self, events: Events) -> None:
-        self._events = events
+    With `first_rules`, All Sound Off is only All Notes Off, and GM System On leaves XG's drum banks
+    in force. Both are wrong, but stored features that were computed so must stay reproducible.
+    """
+
+    def __init__(self, events: Events, *, first_rules: bool = False) -> None:
+        self._events, self._first_rules = events, first_rules
         ports = np.zeros(events.track.max(initial=0) + 1, np.int64)
         for index in reversed(events.metas(PORT)):
             ports[events.track[index]] = int.from_bytes(events.payloads[index][:1])
@@ -61,6 +65,11 @@ class Channels:
         """When all of the channel's notes are next turned off."""
         silences = self._timeline(self._controllers(ALL_SOUND_OFF, ALL_NOTES_OFF))
         return silences.next_tick(channel, tick + 1)
+
+    def muted(self, channel: Ints, tick: Ints) -> Ints:
+        """When All Sound Off next stops the channel, whatever its keys and its pedal do."""
+        mutes = self._controls[:0] if self._first_rules else self._controllers(ALL_SOUND_OFF)
+        return self._timeline(mutes).next_tick(channel, tick + 1)
 
     def damped(self, channel: Ints, released: Ints) -> Ints:
         """When keys released at these ticks stop sounding: at once, or when the pedal rises."""
@@ -79,7 +88,7 @@ class Channels:
             port, at = self.of_event[index] & ~0xF, events.tick[index]
             if dialect := next((d for d in (GM_ON, GS_RESET, XG_ON) if d.match(message)), None):
                 dialects.add(dialect)
-                resets.append((port, at))
+                resets.append((port, at, dialect is XG_ON))
             elif part := GS_RHYTHM_PART.match(message):
                 parts.append((port | GS_PART_CHANNELS[part[1][0] & 0xF], at, part[2] != b"\0"))
             elif part := XG_PART_MODE.match(message):
@@ -90,17 +99,21 @@ class Channels:
         bank = self._timeline(self._controllers(BANK), events.second).latest(
             changed, changed_at, -1
         )
-        is_xg = XG_ON in dialects or GS_RESET not in dialects
-        to_drums = (bank == GM2_DRUM_BANK) | (is_xg & np.isin(bank, XG_DRUM_BANKS))
+        # The latest reset says what a bank means. Of several at one tick, XG's is the last.
+        reset_port, reset_tick, to_xg = np.array(sorted(resets), np.int64).reshape(-1, 3).T
+        is_xg = Timeline(reset_port, reset_tick, to_xg).latest(
+            changed & ~0xF, changed_at, XG_ON in dialects or not dialects
+        )
+        if self._first_rules:
+            is_xg[:] = XG_ON in dialects or GS_RESET not in dialects
+        to_drums = (bank == GM2_DRUM_BANK) | ((is_xg > 0) & np.isin(bank, XG_DRUM_BANKS))
         was_drums = np.isin(changed, changed[to_drums])
         decides = to_drums | (bank == GM2_MELODY_BANK) | (was_drums & (bank >= 0))
         by_bank = np.column_stack([changed, changed_at, to_drums])[decides]
 
         lane, at, drums = np.vstack([by_bank, np.array(parts, np.int64).reshape(-1, 3)]).T
         set_at = Timeline(lane, at).latest(channel, tick, -1)
-        reset_at = Timeline(*np.array(resets, np.int64).reshape(-1, 2).T).latest(
-            channel & ~0xF, tick, 0
-        )
+        reset_at = Timeline(reset_port, reset_tick).latest(channel & ~0xF, tick, 0)
         chosen = Timeline(lane, at, drums).latest(channel, tick, 0) > 0
         return np.where(set_at >= reset_at, chosen, channel & 0xF == GM_DRUM_CHANNEL)
 

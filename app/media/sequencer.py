@@ -70,9 +70,9 @@ class Strokes:
     program: Ints
 
 
-def play(events: Events, tempo: TempoMap) -> Strokes:
+def play(events: Events, tempo: TempoMap, *, first_rules: bool = False) -> Strokes:
     """Pair note-ons with note-offs, then apply each channel's pedal and kind of sound."""
-    channels = Channels(events)
+    channels = Channels(events, first_rules=first_rules)
     event, released = _key_presses(events)
     channel, struck = channels.of_event[event], events.tick[event]
     key = channel << 7 | events.first[event]
@@ -83,10 +83,11 @@ def play(events: Events, tempo: TempoMap) -> Strokes:
     unended = np.minimum(channels.silenced(channel, struck), end)
     released = np.where(released == NEVER, unended, released)
     damped = np.minimum(channels.damped(channel, released), np.minimum(restruck, end))
+    muted = channels.muted(channel, struck)
     return Strokes(
         event,
-        released,
-        np.maximum(damped, released),
+        np.minimum(released, muted),
+        np.minimum(np.maximum(damped, released), muted),
         channels.plays_drums(channel, struck),
         channels.program(channel, struck),
     )

@@ -7,9 +7,10 @@ byte and is many times slower.
 
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -23,7 +24,7 @@ SYSEX, SYSEX_CONTINUED, META = 0xF0, 0xF7, 0xFF
 TEXT, PORT, END_OF_TRACK, TEMPO = 0x01, 0x21, 0x2F, 0x51  # Types of meta event.
 TRACK_HEADER = b"MTrk"
 TRACK_END = bytes([META, END_OF_TRACK, 0])
-HEADER_BYTES = len(MIDI_HEADER) + 6
+HEADER = struct.Struct(">4sI3H")  # "MThd", a length, and the fields that all versions start with.
 LONGEST_DELTA = 2**28 - 1
 TICK_BITS = 35  # Leaves room in 64 bits for a track, a channel and a key in front of a tick.
 CUT_OFF = "The MIDI file is cut off; only its readable part was used."
@@ -50,6 +51,38 @@ class Events:
     second: Ints
     payloads: Mapping[int, bytes]
 
+    @classmethod
+    def of_metas(
+        cls, division: int, metas: Sequence[tuple[int, int, bytes]], track: int = 0
+    ) -> Self:
+        """Meta events from their ticks, types and payloads."""
+        tick, kind = np.array([meta[:2] for meta in metas], np.int64).reshape(-1, 2).T
+        zero, payloads = np.zeros_like(tick), dict(enumerate(meta[2] for meta in metas))
+        return cls(division, zero + track, tick, zero + META, kind, zero, payloads)
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Events]") -> Self:
+        """One part after another, which is the order of events that share a track and a tick."""
+        starts = np.cumsum([0, *(len(part.tick) for part in parts)]).tolist()
+        payloads = {
+            start + index: payload
+            for start, part in zip(starts, parts, strict=False)
+            for index, payload in part.payloads.items()
+        }
+        columns = zip(*(part.columns for part in parts), strict=True)
+        track, tick, status, first, second = map(np.concatenate, columns)
+        return cls(parts[0].division, track, tick, status, first, second, payloads)
+
+    @property
+    def columns(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        return self.track, self.tick, self.status, self.first, self.second
+
+    def __getitem__(self, keep: Bools) -> "Events":
+        track, tick, status, first, second = (column[keep] for column in self.columns)
+        kept = (self.payloads[index] for index in sorted(self.payloads) if keep[index])
+        payloads = dict(zip(np.flatnonzero(status >= SYSEX).tolist(), kept, strict=True))
+        return Events(self.division, track, tick, status, first, second, payloads)
+
     def metas(self, kind: int) -> list[int]:
         """The indices of the meta events of one type."""
         return list(np.flatnonzero((self.status == META) & (self.first == kind)).tolist())
@@ -57,18 +90,18 @@ class Events:
 
 def read_events(data: bytes, limits: Limits) -> tuple[Events, tuple[str, ...]]:
     """All that can be read of a file, and warnings about the rest."""
-    start = data.find(MIDI_HEADER, 0, MIDI_WRAPPER_BYTES)
+    start = data.find(MIDI_HEADER[:6], 0, MIDI_WRAPPER_BYTES)
     if start < 0:
         raise UnsupportedMediaError("The file has no MIDI header.")
-    if len(data) < start + HEADER_BYTES:
+    if len(data) < start + HEADER.size:
         raise DamagedFileError("The MIDI file ends inside its header.")
-    layout, tracks, division = struct.unpack_from(">3H", data, start + len(MIDI_HEADER))
+    _, length, layout, tracks, division = HEADER.unpack_from(data, start)
     if layout == 2 and tracks > 1:
         raise DamagedFileError(
             "The MIDI file is of type 2, whose tracks are separate pieces. Save it as type 0 or 1."
         )
     scanner = _Scanner(data, limits)
-    for chunk in islice(_track_chunks(data, start + HEADER_BYTES), tracks or None):
+    for chunk in islice(_track_chunks(data, start + 8 + length), tracks or None):
         scanner.scan(*chunk)
     if len(scanner.track_ends) < tracks:
         scanner.warnings.add(CUT_OFF)
@@ -200,7 +233,7 @@ def write_events(events: Events) -> bytes:
     tracks = int(events.track.max(initial=0)) + 1
     parts = np.split(order, np.searchsorted(events.track[order], np.arange(1, tracks)))
     chunks = [_track_bytes(events, part) + b"\0" + TRACK_END for part in parts]
-    header = MIDI_HEADER + struct.pack(">3H", 1, tracks, events.division)
+    header = HEADER.pack(b"MThd", 6, 1, tracks, events.division)
     return header + b"".join(TRACK_HEADER + len(chunk).to_bytes(4) + chunk for chunk in chunks)
 
 

@@ -6,21 +6,27 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from app.analysis.protocol import Analysis, Extractor, Features
-from app.transcription.engines import FIRST_NEURAL, NEURAL, Engine
+from app.media.kinds import Kind
+from app.transcription.engines import FIRST_NEURAL, NEURAL, SECOND_NEURAL, Engine
 
 if TYPE_CHECKING:
     from app.analysis.source import Source
     from app.media.notes import Notes
 
 # The engine behind each generation of stored notes, newest first.
-GENERATIONS = {"notes-2": NEURAL, "notes-1": FIRST_NEURAL}
+GENERATIONS = {"notes-3": NEURAL, "notes-2": SECOND_NEURAL, "notes-1": FIRST_NEURAL}
 
 
 def _read(engine: Engine, source: Source) -> Features:
+    from app.media.midi import read_midi
     from app.media.notes import FIELDS
-    from app.transcription.reading import notes_in
 
-    score = notes_in(source.path, source.limits, engine)
+    if source.kind is Kind.MIDI:
+        with source.path.open("rb") as file:
+            data = file.read(source.limits.midi_bytes + 1)
+        score = read_midi(data, source.limits, first_rules=engine.first_midi_rules)
+    else:
+        score = engine.transcribe(source.path, source.limits)
     source.warn(score.warnings)
     return dict(zip(FIELDS, score.notes.columns, strict=True))
 
@@ -38,13 +44,14 @@ def notes_of(source: Source, extractor: Extractor) -> Notes:
     return Notes(*(columns[name] for name in FIELDS))
 
 
-NOTES, *EARLIER_NOTES = map(extractor_of, GENERATIONS.values())
+NOTES_3, NOTES_2, NOTES_1 = map(extractor_of, GENERATIONS.values())
+NOTES, EARLIER_NOTES = NOTES_2, [NOTES_1]
 
 
 class Transcriber(Analysis):
     name = "transcription"
-    extractors = (NOTES,)
-    earlier = tuple(EARLIER_NOTES)
+    extractors = (NOTES_3,)
+    earlier = (NOTES_2, NOTES_1)
     modules = tuple(f"app.transcription.{name}" for name in ("reading", "neural", "nmf", "fusion"))
 
     def warm_up(self) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.media.limits import Limits
-from app.transcription.networks import CURRENT, ENSEMBLE, FIRST, NoteNetwork
+from app.transcription.networks import CURRENT, ENSEMBLE, FIRST, SECOND, NoteNetwork
 from app.vocabulary import choices
 from app.weights import version_of
 
@@ -23,6 +23,7 @@ class Engine:
     weights: tuple[str, ...]
     hear: Callable[[Recording], Notes]
     network: NoteNetwork | None = None
+    first_midi_rules: bool = False  # How its generation of stored notes reads a MIDI file.
 
     @property
     def version(self) -> str:
@@ -60,7 +61,8 @@ def _nmf(recording: Recording) -> Notes:
 
 NEURAL = _neural("neural", CURRENT)
 ACCURATE = _neural("accurate", ENSEMBLE)
-FIRST_NEURAL = _neural("neural", FIRST)
+SECOND_NEURAL = replace(_neural("neural", SECOND), first_midi_rules=True)
+FIRST_NEURAL = replace(_neural("neural", FIRST), first_midi_rules=True)
 NMF = Engine("nmf", ("transcription/templates.safetensors",), _nmf)
 ENGINES = {engine.name: engine for engine in (NEURAL, ACCURATE, NMF)}
 

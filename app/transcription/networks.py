@@ -12,7 +12,8 @@ class NoteNetwork:
     """Networks from levels (2, frames, BINS) to logits (3, frames, KEYS), and how to read them.
 
     The probabilities of all `weights` are averaged. Their input is tuned by
-    `pitch_axis.Tuning(steady=steady_tuning)`. The onset output is smoothed along time by
+    `Tuning(steady=steady_tuning, drifting=drifting_tuning)`, and with `removes_hum` has its mains
+    hum subtracted. The onset output is smoothed along time by
     `onset_kernel`, and a peak is then a note from `onset_threshold` up. A key sounds above
     `sounding_threshold`. With `low_tones`, pure tones in the bass are read from the spectrum.
     `margin_frames` covers what the networks, the long window and peak picking see either way.
@@ -21,6 +22,8 @@ class NoteNetwork:
 
     weights: tuple[str, ...]
     steady_tuning: bool
+    drifting_tuning: bool
+    removes_hum: bool
     onset_kernel: tuple[float, ...]
     onset_threshold: float
     sounding_threshold: float
@@ -31,16 +34,21 @@ class NoteNetwork:
 CURRENT = NoteNetwork(
     ("transcription/neural.onnx",),
     steady_tuning=True,
+    drifting_tuning=True,
+    removes_hum=True,
     onset_kernel=GATHERING,
     onset_threshold=0.5,
     sounding_threshold=0.6,
     low_tones=True,
     margin_frames=44,
 )
-# Composer versions that were trained on `notes-1` go on reading this network's notes.
+# Composer versions that were trained on `notes-2` or `notes-1` go on reading these two.
+SECOND = replace(CURRENT, drifting_tuning=False, removes_hum=False)
 FIRST = NoteNetwork(
     ("transcription/network.onnx",),
     steady_tuning=False,
+    drifting_tuning=False,
+    removes_hum=False,
     onset_kernel=(1.0,),
     onset_threshold=0.45,
     sounding_threshold=0.55,

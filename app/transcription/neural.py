@@ -13,11 +13,12 @@ from app.learning.runtime import Network, shipped_network
 from app.media.notes import Notes
 from app.media.spectra import SILENCE, Chunk, chunks, decibels
 from app.transcription.decoding import VELOCITY_DB, Evidence, candidates, decode
+from app.transcription.hum import without_hum
 from app.transcription.low_tones import with_low_tones
 from app.transcription.networks import CURRENT, NoteNetwork
 from app.transcription.pipeline import map_ahead
-from app.transcription.pitch_axis import Tuning
-from app.transcription.spectrogram import FRAME_S, HOP, network_input, spectrogram_db
+from app.transcription.spectrogram import FRAME_S, HOP, RATE_HZ, network_input, spectrogram_db
+from app.transcription.tuning import Tuning
 
 CHUNK_FRAMES = 1000  # Even, as a network that pairs frames must pair them alike in every chunk.
 MEMORY_DB = 12  # A quiet passage is turned up by at most this, so that its noise stays quiet.
@@ -70,9 +71,10 @@ def listen(blocks: Iterable[Floats], network: NoteNetwork) -> Iterator[Evidence]
 
 def _passages(blocks: Iterable[Floats], network: NoteNetwork) -> Iterator[_Passage]:
     """The serial part of the work: tuning and level depend on all that came before."""
-    tuning = Tuning(steady=network.steady_tuning)
+    tuning = Tuning(steady=network.steady_tuning, drifting=network.drifting_tuning)
     loudest_db = float(decibels(np.array(SILENCE))) + MEMORY_DB
-    for chunk in chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=network.margin_frames):
+    stream = chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=network.margin_frames)
+    for chunk in without_hum(stream, RATE_HZ) if network.removes_hum else stream:
         levels_db = spectrogram_db(chunk.samples, tuning)
         peak_db = float(levels_db[0].max())
         loudest_db = max(loudest_db, peak_db)

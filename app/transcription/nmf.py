@@ -17,8 +17,10 @@ from app.arrays import Floats
 from app.media.notes import Notes
 from app.media.spectra import SILENCE, Chunk, chunks, magnitudes
 from app.transcription.decoding import Evidence, decode
+from app.transcription.hum import without_hum
 from app.transcription.pipeline import map_ahead
-from app.transcription.pitch_axis import KEYS, Tuning, on_pitch_axis
+from app.transcription.pitch_axis import KEYS, on_pitch_axis
+from app.transcription.tuning import Tuning
 from app.weights import shipped
 
 RATE_HZ = 48_000
@@ -97,9 +99,10 @@ def _factorised(templates: Floats, part: tuple[Chunk, Floats]) -> tuple[Chunk, F
 
 def _listen(blocks: Iterable[Floats], templates: Floats) -> Iterator[Evidence]:
     tuning, loudest = Tuning(), 1e-6
+    stream = chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=MARGIN_FRAMES)
     parts = (
         (chunk, spectrogram(chunk.samples, tuning) ** np.float32(COMPRESSION))
-        for chunk in chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=MARGIN_FRAMES)
+        for chunk in without_hum(stream, RATE_HZ)
     )
     for chunk, struck, held in map_ahead(partial(_factorised, templates), parts):
         loudest = max(loudest, float(struck[chunk.core].max(initial=0)))

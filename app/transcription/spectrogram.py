@@ -4,7 +4,8 @@ import numpy as np
 
 from app.arrays import Floats
 from app.media.spectra import decibels, magnitudes
-from app.transcription.pitch_axis import Tuning, on_pitch_axis
+from app.transcription.pitch_axis import on_pitch_axis
+from app.transcription.tuning import Tuning
 
 RATE_HZ = 16_000
 HOP = 320

@@ -236,23 +236,9 @@ class Session:
         return at_level(swell.samples, rng.uniform(-30, -12))
 
     def _play(self, family: Family | None, notes: Notes, *, expressive: bool = False) -> Take:
-        """On an instrument of the family, or for None on an invented synthesiser."""
-        rng, notes = self.rng, self._placed(notes)
-        if len(notes) == 0:
-            return _SILENCE
-        instrument = synthesiser(notes, rng) if family is None else self._instrument(family, notes)
-        return play(instrument, notes, _manner(family, expressive, rng), LENGTH, rng)
-
-    def _instrument(self, family: Family, notes: Notes) -> Instrument:
-        """Most likely one whose samples are near the notes."""
-        options = self.bank.instruments[family]
-        low, high = np.quantile(notes.pitch, [0.1, 0.9])
-        weights = []
-        for layers in options:
-            pitches = [sample.pitch for sample in layers[-1]]
-            beyond = max(min(pitches) - low, high - max(pitches), 4)
-            weights.append(np.exp(-beyond / 2))
-        return options[self.rng.choice(len(options), p=np.array(weights) / sum(weights))]
+        return perform(
+            self.bank, family, self._placed(notes), LENGTH, self.rng, expressive=expressive
+        )
 
     def _placed(self, notes: Notes) -> Notes:
         notes = notes.retimed(shift_s=-self.lead_in_s)
@@ -287,6 +273,37 @@ class Session:
         ]
         samples = np.sum([at_level(take.samples, level_db) for take, level_db in stems], axis=0)
         return Take(samples, Notes.joined(notes))
+
+
+def perform(
+    bank: Bank,
+    family: Family | None,
+    notes: Notes,
+    length: int,
+    rng: np.random.Generator,
+    *,
+    expressive: bool = False,
+) -> Take:
+    """Notes on an instrument of the family, or for None on an invented synthesiser."""
+    if len(notes) == 0:
+        return Take(np.zeros(length, np.float32), notes)
+    instrument = (
+        synthesiser(notes, rng)
+        if family is None
+        else _instrument(bank.instruments[family], notes, rng)
+    )
+    return play(instrument, notes, _manner(family, expressive, rng), length, rng)
+
+
+def _instrument(options: list[Instrument], notes: Notes, rng: np.random.Generator) -> Instrument:
+    """Most likely one whose samples are near the notes."""
+    low, high = np.quantile(notes.pitch, [0.1, 0.9])
+    weights = []
+    for layers in options:
+        pitches = [sample.pitch for sample in layers[-1]]
+        beyond = max(min(pitches) - low, high - max(pitches), 4)
+        weights.append(np.exp(-beyond / 2))
+    return options[rng.choice(len(options), p=np.array(weights) / sum(weights))]
 
 
 def clear_of_edges(notes: Notes) -> Notes:

@@ -28,6 +28,9 @@ def smf(*tracks, layout=1, division=96):
         pytest.param(smf(MIDDLE_C, layout=0), id="type 0"),
         pytest.param(b"RIFF\0\0\0\0RMIDdata\0\0\0\0" + smf(MIDDLE_C), id="RIFF"),
         pytest.param(bytes(128) + smf(MIDDLE_C) + bytes(50), id="MacBinary"),
+        pytest.param(
+            b"MThd\0\0\0\x0a" + smf(MIDDLE_C)[8:14] + b"MTrk" + smf(MIDDLE_C)[14:], id="long header"
+        ),
         pytest.param(smf(MIDDLE_C) + b"\x1a" * 99, id="trailing bytes"),
         pytest.param(smf(b"\0\xff\x59\2\x20\xff" + MIDDLE_C), id="bad key signature"),
         pytest.param(smf(b"\0\xb0\x07\xff" + MIDDLE_C), id="stray data byte"),
@@ -123,6 +126,14 @@ def test_a_pedal_pressed_as_a_key_rises_does_not_hold_it():
     assert times("00 903c50, 60 b0407f, 00 803c00, 60 b04000") == [(0, 0.5)]
 
 
+def test_all_sound_off_ends_notes_whatever_holds_them():
+    pedalled = "00 b0407f, 00 903c50, 30 803c00, 30 b07800, 60 b04000"
+    assert times(pedalled) == times("00 903c50, 60 b07800, 60 803c00") == [(0, 0.5)]
+    assert times(pedalled.replace("b078", "b07b")) == times(pedalled, first_rules=True) == [(0, 1)]
+    assert times(pedalled.replace("b078", "b178")) == [(0, 1)]
+
+
+GM_ON, XG_ON = "00 f005 7e7f0901f7,", "00 f008 43104c00007e00f7,"
 GS_RESET = "00 f00a 4110421240007f0041f7,"
 GS_DRUMS_ON_11 = "00 f00a 41104212401a15020ff7,"
 
@@ -137,6 +148,9 @@ GS_DRUMS_ON_11 = "00 f00a 41104212401a15020ff7,"
         pytest.param(GS_DRUMS_ON_11 + "01" + GS_RESET[2:], 10, False, id="GS, then a reset"),
         pytest.param("00 f00a 41104212401015001bf7", 9, False, id="GS melody"),
         pytest.param(GS_RESET + "00 b2007f, 00 c200", 2, False, id="GS bank 127"),
+        pytest.param(GM_ON + "00 b2007f, 00 c200", 2, False, id="GM bank 127"),
+        pytest.param(GM_ON + XG_ON + "00 b2007f, 00 c200", 2, True, id="GM, then XG"),
+        pytest.param(XG_ON + "01" + GM_ON[2:] + "00 b2007f, 00 c200", 2, False, id="XG, then GM"),
         pytest.param("00 b2007f, 00 c200", 2, True, id="XG bank 127"),
         pytest.param("00 b2007f, 00 c200, 00 b20000, 00 c200", 2, False, id="XG, and back"),
         pytest.param("00 f008 43104c08020702f7", 2, True, id="XG part mode"),
@@ -147,6 +161,11 @@ GS_DRUMS_ON_11 = "00 f00a 41104212401a15020ff7,"
 def test_drums_are_counted_but_are_not_notes(setup, channel, is_drum):
     score = read_midi(smf(track(f"10 9{channel:x}3c50, 60 3c00"), track(setup)))
     assert (score.drum_notes, len(score.notes)) == ((1, 0) if is_drum else (0, 1))
+
+
+def test_earlier_generations_of_stored_notes_keep_their_reading_of_drum_banks():
+    data = smf(track(GM_ON + "00 b2007f, 00 c200, 10 923c50, 60 3c00"))
+    assert read_midi(data, first_rules=True).drum_notes == 1
 
 
 def test_notes_are_counted_by_program():

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from app.evaluation.note_scores import score_notes
 from app.media.notes import Notes
-from app.media.spectra import chunks
+from app.media.spectra import Chunk, chunks
 from app.transcription import neural, pipeline
 from app.transcription.engines import ACCURATE, ENGINES, FIRST_NEURAL, NEURAL, NMF
+from app.transcription.hum import without_hum
 from app.transcription.pitch_axis import hertz
 from app.weights import shipped
 from tests.sounds import RATE_HZ, concert, opened, render, tune, wav
@@ -43,6 +44,45 @@ def assert_one_note(notes, pitch, seconds):
 @pytest.mark.parametrize("cents", [0, -40, 40])
 def test_a_tune_is_transcribed_in_any_tuning(engine, least, cents):
     assert score_notes(tune(), heard(render(tune(), cents=cents), engine)).f >= least
+
+
+def on_tape(cents, seconds):
+    """A tune for each `seconds`, each in its own tuning, and the notes that were played."""
+    short = tune(8)
+    parts = [
+        np.resize(np.pad(render(short, cents=c), (0, 10**5)), seconds * RATE_HZ) for c in cents
+    ]
+    played = [short.retimed(shift_s=seconds * number) for number in range(len(cents))]
+    return np.concatenate(parts), Notes.joined(played)
+
+
+@pytest.mark.parametrize(
+    "cents",
+    [(-44, -48, -53, -58, -63), (30, 40, 50, 60, 70), (-46, -55, 0, 0, 0)],
+    ids=["flat", "sharp", "spliced"],
+)
+def test_a_tuning_that_drifts_past_a_quarter_tone_keeps_its_key(cents, monkeypatch):
+    monkeypatch.setattr(neural, "CHUNK_FRAMES", 250)
+    samples, played = on_tape(cents, 5)
+    found = heard(samples)
+    assert score_notes(played[played.onset_s > 15], found[found.onset_s > 15]).f > 0.95
+
+
+@pytest.mark.parametrize(("mains_hz", "slope"), [(50.03, 1), (59.95, 2), (60, 9)])
+@pytest.mark.parametrize("engine", [NEURAL, NMF], ids=lambda one: one.name)
+def test_mains_hum_adds_no_notes(engine, mains_hz, slope):
+    clean = np.pad(render(tune(10)), 2 * RATE_HZ)
+    phase = 2 * np.pi * mains_hz * np.arange(len(clean)) / RATE_HZ
+    hum = sum(np.sin(k * phase + k) / k**slope for k in range(1, 20))
+    hum *= 10 ** (-45 / 20) / hum.std()
+    assert score_notes(heard(clean, engine), heard(clean + hum, engine)).f == 1
+    assert len(heard(hum, engine)) == 0
+
+
+@pytest.mark.parametrize("pitch", [31, 34, 35, 43])
+def test_a_soft_drone_beside_the_mains_frequency_is_left_alone(pitch):
+    drone = Chunk(0.05 * held(pitch, 6), 0, slice(0))
+    assert next(without_hum([drone], RATE_HZ)) is drone
 
 
 def test_offsets_and_velocities_follow_the_playing():
