@@ -21,12 +21,19 @@ if TYPE_CHECKING:
 class Source:
     """Computes each extractor's features once, unless they are among the `stored` ones.
 
-    `path` is None where only stored features are left.
+    `path` is None where only stored features are left. A `quick` source takes an extractor's
+    estimate where it has one, so its features must not be stored.
     """
 
     def __init__(
-        self, path: Path | None, limits: Limits = DEFAULT_LIMITS, stored: Stored | None = None
+        self,
+        path: Path | None,
+        limits: Limits = DEFAULT_LIMITS,
+        stored: Stored | None = None,
+        *,
+        quick: bool = False,
     ) -> None:
+        self._quick = quick
         self._path, self.limits, self._stored = path, limits, stored or {}
         self._computed: dict[str, Features] = {}
         self._warnings: list[str] = []

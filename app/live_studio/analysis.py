@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from app.analysis.answers import about
-from app.analysis.protocol import Classifier, Extractor, Features, Shipped
+from app.analysis.protocol import Classifier, Features, Shipped
+from app.live_studio.extractors import FIRST_LISTENING, LISTENING, NAME, PAPER
 from app.live_studio.schema import LiveStudioAnswer
 from app.live_studio.share import logit
 from app.live_studio.sources import at_odds
@@ -16,38 +17,10 @@ from app.vocabulary import LIVE, STUDIO, match_name
 
 if TYPE_CHECKING:
     from app.analysis.answers import Prediction
-    from app.analysis.source import Source
     from app.analysis.trainer import Trainer
     from app.arrays import Floats
     from app.learning.dataset import Views
     from app.learning.model import Model
-
-
-def _listen(source: Source) -> Features:
-    from app.live_studio.listening import listen
-
-    return listen(source.recording)
-
-
-def _listen_as_first(source: Source) -> Features:
-    from app.live_studio.listening import FIRST, listen
-
-    return listen(source.recording, FIRST)
-
-
-def _paper_views(source: Source) -> Features:
-    from app.live_studio.listening import FIRST
-    from app.live_studio.paper import paper_views
-    from app.live_studio.windows import place_windows
-
-    # Only the opening is wanted, so little of the ending is decoded.
-    opening = place_windows(source.recording, replace(FIRST.placement, ending_s=1)).windows[0]
-    return paper_views(source.recording, opening.start_s)
-
-
-LISTENING = Extractor("listening-2", _listen)
-FIRST_LISTENING = Extractor("listening-1", _listen_as_first)
-PAPER = Extractor("paper-1", _paper_views)
 
 
 @dataclass(frozen=True)
@@ -62,7 +35,7 @@ class LiveStudioOptions:
 class LiveStudio(Classifier[LiveStudioOptions]):
     """Say whether a recording was performed before an audience, and where it sounds so."""
 
-    name = "live-studio"
+    name = NAME
     kinds = frozenset({Kind.AUDIO})
     extractors = (LISTENING, PAPER)
     earlier = (FIRST_LISTENING,)
