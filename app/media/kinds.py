@@ -42,7 +42,7 @@ AUDIO_FORMATS = {
 }
 MIDI_SUFFIXES = "kar mid midi rmi smf"
 MUSIC_SUFFIXES = frozenset(" ".join([*AUDIO_FORMATS.values(), MIDI_SUFFIXES]).split())
-MIDI_HEADER = b"MThd\0\0\0\6"
+MIDI_HEADER = b"MThd\0\0"  # And the rest of the header's length, which is usually 6.
 MIDI_WRAPPER_BYTES = 256  # RIFF puts the header at byte 20, and MacBinary at byte 128.
 
 HEAD_BYTES = 1024
