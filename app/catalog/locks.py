@@ -1,21 +1,24 @@
 """The locks that writers of tracks take, always in this order, so that they do not deadlock.
 
-1. The names of contents and external ids. Whoever edits a track, asks for its analysis or lets go
-   of its file holds its content's name, which therefore keeps its fields and its album as they are.
-2. Albums' rows, by id.
-3. Tracks' rows, by number.
-4. Jobs' rows.
+1. The names of external ids. Whoever gives an id to a track holds its name.
+2. The names of tracks. Whoever edits, replaces or deletes a track holds its name, which therefore
+   keeps its fields and its content as they are.
+3. The names of contents. Whoever adopts or lets go of a file holds its content's name.
+4. Albums' rows, by id. A track joins or leaves an album only under that album's lock.
+5. Tracks' rows, by number.
+6. Jobs' rows.
+
+Each lock fixes what the next step has to lock, so a writer that has waited never starts again.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 
-from app.errors import InvalidRequestError, NotFoundError
+from app.errors import NotFoundError
 from app.store.database import LostRaceError, lock
 from app.store.tables import Row, albums, tracks
 
-MOST_AT_ONCE = 1000  # PostgreSQL has room for a few thousand locks of names.
 _NUMBERED = sa.select(tracks).where(tracks.c.number.in_(sa.bindparam("numbers", expanding=True)))
 _ALBUMS = (
     sa.select(albums.c.id)
@@ -32,16 +35,14 @@ def claim(
     digests: Iterable[str] = (),
     external_ids: Iterable[str] = (),
 ) -> Sequence[Row]:
-    """Lock these names and those of the chosen tracks' contents, and return those tracks."""
-    held = {*digests, *connection.scalars(sa.select(tracks.c.content_hash).where(chosen))}
-    lock(
-        connection,
-        *(f"content {digest}" for digest in held),
-        *(f"external_id {name}" for name in external_ids),
-    )
-    rows = connection.execute(sa.select(tracks).where(chosen)).all()
-    if any(row.content_hash not in held for row in rows):
-        raise LostRaceError
+    """Lock these names and those of the chosen tracks and their contents; return those tracks."""
+    lock(connection, *(f"external_id {name}" for name in external_ids))
+    rows: Sequence[Row] = []
+    if numbers := connection.scalars(sa.select(tracks.c.number).where(chosen)).all():
+        lock(connection, *(f"track {number}" for number in numbers))
+        rows = connection.execute(_NUMBERED.where(chosen), {"numbers": numbers}).all()
+    held = {*digests, *(row.content_hash for row in rows)}
+    lock(connection, *(f"content {digest}" for digest in held))
     return rows
 
 
@@ -58,14 +59,11 @@ def lock_track(connection: sa.Connection, track_id: str) -> Row:
 
 
 def lock_album(connection: sa.Connection, album_id: str) -> Sequence[Row]:
-    """As `lock_track`, for every track of an album."""
-    chosen = tracks.c.album_id == album_id
-    count = connection.scalar(sa.select(albums.c.track_count).filter_by(id=album_id))
-    if count is None:
+    """Lock an album and all its tracks: enough to label them, however many there are."""
+    if not connection.execute(_ALBUMS, {"ids": [album_id]}).first():
         raise NotFoundError("No album has this id.")
-    if count > MOST_AT_ONCE:
-        raise InvalidRequestError(f"One call can change up to {MOST_AT_ONCE:,} tracks.")
-    return lock_tracks(connection, [track.number for track in claim(connection, chosen)])
+    members = sa.select(tracks).filter_by(album_id=album_id).order_by(tracks.c.number)
+    return connection.execute(members.with_for_update(key_share=True)).all()
 
 
 def lock_tracks(connection: sa.Connection, numbers: Collection[int]) -> Sequence[Row]:

@@ -110,18 +110,17 @@ def test_a_frozen_publisher_delays_the_news_but_no_call(services):
 
 
 def test_writers_that_race_for_the_same_tracks_leave_a_whole_catalogue_and_feed(services):
-    """Few ids, files and albums, so that most writes meet another."""
+    """Few ids, files and albums, so that most writes meet another. None needs a second try."""
 
     def write(seed):
         rng = random.Random(seed)
         for _ in range(25):
             name, album = f"id{rng.randrange(12)}", f"Album {rng.randrange(3)}"
-            track = add(
-                services, name, f"h{rng.randrange(8)}", album=album, title=str(rng.random())
-            )
-            change = rng.choice([move, label, delete])
-            with suppress(NotFoundError):
-                services.database.transact(lambda c: change(c, track.id, rng))  # noqa: B023
+            with services.database.write() as connection:
+                digest, title = f"h{rng.randrange(8)}", str(rng.random())
+                track = deliver(services, connection, name, digest, album=album, title=title)
+            with suppress(NotFoundError), services.database.write() as connection:
+                rng.choice([move, label, label_album, delete])(connection, track.id, rng)
 
     def move(connection, track_id, rng):
         tracks.edit(connection, track_id, {"album": f"Album {rng.randrange(3)}"})
@@ -129,6 +128,11 @@ def test_writers_that_race_for_the_same_tracks_leave_a_whole_catalogue_and_feed(
     def label(connection, track_id, rng):
         locked, name = [locks.lock_track(connection, track_id)], rng.choice(["Zed", "ZED", "zed"])
         tracks.set_label(connection, locked, "composer", name, None, reviewed=True)
+
+    def label_album(connection, track_id, rng):
+        locked = locks.lock_album(connection, tracks.get(connection, track_id).album_id)
+        name = rng.choice(["live", "studio"])
+        tracks.set_label(connection, locked, "live-studio", name, None, reviewed=True)
 
     def delete(connection, track_id, _):
         tracks.delete(connection, services.contents, track_id, None, block=False)
