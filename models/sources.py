@@ -70,11 +70,23 @@ class Repository(Source):
         except SourceError:
             _run("git", "-C", clone, "fetch", "--depth=1", self.git, self.commit)
             tree = _run("git", "-C", clone, "ls-tree", "-rz", self.commit)
+        blobs = {}
         for entry in tree.decode(errors="surrogateescape").split("\0")[:-1]:
             details, path = entry.split("\t", 1)
             mode, _, blob = details.split()
             if mode.startswith("100") and self.holds(path):  # Not a link or a submodule.
-                yield path, _run("git", "-C", clone, "cat-file", "blob", blob)
+                blobs[path] = blob
+        command = ["git", "-C", str(clone), "cat-file", "--batch"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as git:
+            assert git.stdin
+            assert git.stdout
+            for path, blob in blobs.items():
+                git.stdin.write(f"{blob}\n".encode())
+                git.stdin.flush()
+                size = git.stdout.readline().split()[-1]
+                if not size.isdigit():
+                    raise SourceError(f"the clone lacks {path}")
+                yield path, git.stdout.read(int(size) + 1)[:-1]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,46 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from app.analysis.answers import about
-from app.analysis.protocol import Classifier, Extractor, Features, Shipped
+from app.analysis.protocol import Classifier, Features, Shipped
 from app.composer import names
+from app.composer.extractors import PATTERNS_1, PATTERNS_2, SOUND, TASK
 from app.composer.schema import ComposerAnswer
-from app.media.kinds import Kind
-from app.transcription.analysis import EARLIER_NOTES, NOTES, notes_of
 
 if TYPE_CHECKING:
     from app.analysis.answers import Prediction
-    from app.analysis.source import Source
     from app.analysis.trainer import Trainer
     from app.arrays import Floats
     from app.learning.dataset import Views
     from app.learning.model import Model
-
-
-def _patterns(notes: Extractor, groups: int, source: Source) -> Features:
-    from app.composer.features import extract
-    from app.composer.patterns import GROUPS
-
-    return extract(notes_of(source, notes), GROUPS[:groups])
-
-
-def _sound(source: Source) -> Features:
-    from app.composer.sound import NO_SOUND, describe_sound
-
-    return {"sound": NO_SOUND if source.kind is Kind.MIDI else describe_sound(source.recording)}
-
-
-def _generation(name: str, notes: Extractor, groups: int) -> Extractor:
-    """The named features and the leading groups of pattern families, over some stored notes."""
-    return Extractor(name, partial(_patterns, notes, groups), inputs=(notes,))
-
-
-PATTERNS = _generation("composer-2", NOTES, groups=5)
-FIRST_PATTERNS = _generation("composer-1", (NOTES, *EARLIER_NOTES)[-1], groups=1)
-SOUND = Extractor("sound-1", _sound)
 
 
 @dataclass(frozen=True)
@@ -56,10 +30,10 @@ class ComposerOptions:
 class Composer(Classifier[ComposerOptions]):
     """Name the composer of a MIDI file, or of a recording by way of its transcription."""
 
-    name = "composer"
-    extractors = (PATTERNS, SOUND)
-    earlier = (FIRST_PATTERNS,)
-    modules = ("app.composer.answer", "app.composer.features", "app.learning.boosting")
+    name = TASK
+    extractors = (PATTERNS_2, SOUND)
+    earlier = (PATTERNS_1,)
+    modules = ("app.composer.answer", "app.composer.features", "xgboost")
     operation = "name_composer"
     options = ComposerOptions
     verdict = ComposerAnswer
@@ -85,7 +59,7 @@ class Composer(Classifier[ComposerOptions]):
 
     def agrees(self, label: str, predicted: str | None) -> bool:
         """No name is the right answer for a track by anyone else, whatever its credit says."""
-        return super().agrees(label, predicted) if predicted else not names.is_famous(label)
+        return super().agrees(label, predicted) if predicted else not names.is_shipped(label)
 
     def warm_up(self) -> None:
         """Its only network is the transcriber's."""

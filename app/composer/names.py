@@ -7,68 +7,19 @@ A class is a surname. It stands for its best-known bearer, so "J.S. Bach", "Bach
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 
-UNKNOWN = "unknown"  # The label of music by anyone else. It is learned, and never given.
+from app.composer.people import OTHERS, SHIPPED, Person
 
-
-@dataclass(frozen=True)
-class Person:
-    """Each word of `given` is one name, with its other spellings after slashes."""
-
-    surname: str
-    given: str
-    spellings: str = ""
-    born: int = 0
-
-
-PEOPLE = (
-    Person("Bach", "johann/john/jean/joh sebastian/sebastien/seb", "бах", 1685),  # noqa: RUF001
-    Person("Beethoven", "ludwig/louis", "бетховен", 1770),
-    Person("Brahms", "johannes/joh", "брамс", 1833),
-    Person(
-        "Chopin",
-        "frederic/frederick/frederik/fryderyk/friedrich francois/franciszek",
-        "szopen шопен",
-        1810,
-    ),
-    Person("Debussy", "achille claude achille", "дебюсси", 1862),
-    Person("Grieg", "edvard/edward hagerup", "григ", 1843),
-    Person(
-        "Handel",
-        "george/georg/georges frideric/friedrich/frederick/frederic/friederich/fredrick",
-        "haendel гендель",
-        1685,
-    ),
-    Person("Haydn", "franz joseph/josef", "гайдн", 1732),
-    Person("Joplin", "scott", born=1868),
-    Person("Liszt", "franz/ferenc", "лист", 1811),
-    Person("Mendelssohn", "jakob/jacob ludwig felix", "mendelsohn мендельсон", 1809),
-    Person("Mozart", "wolfgang/wolfg amadeus/amade/amadeo", "моцарт", 1756),
-    Person(
-        "Rachmaninoff",
-        "sergei/sergey/serge/sergej/serguei/sergi "
-        "vasilievich/vasilyevich/vassilievich/wassiljewitsch",
-        "rachmaninov rachmaninow rakhmaninov rakhmaninoff rahmaninov рахманинов",
-        1873,
-    ),
-    Person("Scarlatti", "giuseppe domenico", "скарлатти", 1685),
-    Person("Schubert", "franz peter", "шуберт", 1797),
-    Person("Schumann", "robert alexander", "шуман", 1810),
-    Person(
-        "Tchaikovsky",
-        "pyotr/peter/piotr/petr/pjotr ilyich/ilich/ilyitch/ilitch/iljitsch/illich/ilych",
-        "tchaikovski tchaikowsky tschaikowsky tschaikowski tschaikovsky chaikovsky chaikovski "
-        "chaykovsky cajkovskij czajkowski tsjaikovski чайковский",
-        1840,
-    ),
-    Person("Vivaldi", "antonio lucio", "вивальди", 1678),
-)
+# Two classes are learned and never given as a name.
+UNKNOWN = "unknown"  # Music by anyone else. Beside OTHER_MUSIC, only classical music.
+OTHER_MUSIC = "other music"  # Not classical. Versions from 0.2.0 and before lack this class.
+UNNAMED = (UNKNOWN, OTHER_MUSIC)
 # Other musicians whose whole name is a part of a famous one.
 NAMESAKES = frozenset({"giuseppe scarlatti", "sebastian bach"})
+LONGEST_NAME_WORDS = 8
 PARTICLES = frozenset({"van", "von", "v"})
-NOBODY = frozenset({
+ANONYMOUS = frozenset({
     UNKNOWN, "unknown composer", "unknown artist", "anon", "anonymous", "trad", "traditional",
     "various", "various artists", "various composers", "none", "other", "n a",
 })  # fmt: skip
@@ -85,7 +36,9 @@ def _words(text: str) -> list[str]:
 
 
 SURNAMES = {
-    word: person for person in PEOPLE for word in _words(f"{person.surname} {person.spellings}")
+    "".join(_words(spelling)): person
+    for person in (*SHIPPED, *OTHERS)
+    for spelling in f"{person.surname} {person.spellings}".split()
 }
 
 
@@ -110,9 +63,20 @@ def _fits(typed: list[str], given: list[list[str]]) -> bool:
     return _fits(typed, given[1:])
 
 
-@lru_cache(maxsize=4096)
-def _person(typed: str) -> Person | None:
-    words = _in_order(typed)
+def _joined(words: list[str]) -> list[str]:
+    """With a double surname, such as Saint-Saëns, as one word."""
+    for at in range(len(words) - 1):
+        if words[at] + words[at + 1] in SURNAMES and len(words[at]) > 3 < len(words[at + 1]):
+            return [*words[:at], words[at] + words[at + 1], *words[at + 2 :]]
+    return words
+
+
+@lru_cache(maxsize=65536)
+def person_named(typed: str) -> Person | None:
+    """The well-known composer whom the whole text names, if any."""
+    words = _joined(_in_order(typed))
+    if len(words) > LONGEST_NAME_WORDS:
+        return None
     found = {SURNAMES[word] for word in words if word in SURNAMES}
     if len(found) != 1 or " ".join(words) in NAMESAKES or SEVERAL.search(typed):
         return None
@@ -125,10 +89,10 @@ def _person(typed: str) -> Person | None:
 
 
 def canonical(typed: str) -> str:
-    """The class that a name stands for: a known surname, `unknown`, or else the name as typed."""
-    if person := _person(typed):
+    """The class that a name stands for: a shipped one, `unknown`, or else the name as typed."""
+    if (person := person_named(typed)) in SHIPPED and person:
         return person.surname
-    return UNKNOWN if " ".join(_words(typed)) in NOBODY else " ".join(typed.split())
+    return UNKNOWN if " ".join(_words(typed)) in ANONYMOUS else " ".join(typed.split())
 
 
 def name_key(typed: str) -> str:
@@ -137,21 +101,32 @@ def name_key(typed: str) -> str:
     return " ".join(_in_order(name) if is_one_person(name) else _words(name)) or name
 
 
+@lru_cache(maxsize=65536)
+def person_key(typed: str) -> str:
+    """Like `name_key`, which is stored, but "Verdi" and "Giuseppe Verdi" are one person too."""
+    return name_key(person.surname if (person := person_named(typed)) else typed)
+
+
+def surname_key(typed: str) -> str:
+    """The last word of `person_key`, by which a search finds the name."""
+    return person_key(typed).rpartition(" ")[2]
+
+
 def match(typed: str, classes: Iterable[str]) -> str | None:
     """The class that was meant by `typed`, if any."""
-    fitting = [name for name in classes if name_key(name) == name_key(typed)]
+    fitting = [name for name in classes if person_key(name) == person_key(typed)]
     return typed if typed in fitting else next(iter(fitting), None)
 
 
 def mentions(credit: str, classes: Iterable[str]) -> bool:
     """Whether a shared credit, such as "Bach/Gounod", has the surname of one of the classes."""
-    words = {name_key(word) for word in _words(credit)}
-    return any(name_key(name).split()[-1] in words for name in classes if name != UNKNOWN)
+    words = {surname_key(word) for word in _words(credit)}
+    return any(surname_key(name) in words for name in classes if name not in UNNAMED)
 
 
-def is_famous(typed: str) -> bool:
-    """Whether it is one of the composers that the shipped models know."""
-    return _person(typed) is not None
+def is_shipped(typed: str) -> bool:
+    """Whether it is one of the composers that the default shipped model knows."""
+    return person_named(typed) in SHIPPED
 
 
 def is_surname(typed: str) -> bool:

@@ -11,9 +11,9 @@ from app.analysis.source import Source
 from app.analysis.trainer import Trainer
 from app.arrays import Array, Bools, Floats
 from app.composer import names
-from app.composer.analysis import PATTERNS, SOUND, Composer
 from app.composer.answer import familiarity, is_named
 from app.composer.corpus import NONSENSE_GROUP, Corpus, Example, readings
+from app.composer.extractors import PATTERNS_2, SOUND, TASK
 from app.composer.names import UNKNOWN
 from app.composer.screen import with_screen
 from app.learning import learners
@@ -21,7 +21,7 @@ from app.learning.dataset import Dataset, balanced
 from app.learning.ensemble import Spec, fit_ensemble
 from app.learning.model import Model, Rule
 from app.media.kinds import Kind
-from app.transcription.analysis import NOTES, notes_of
+from app.transcription.analysis import NOTES_2, notes_of
 from app.vocabulary import Strategy
 
 EVERYTHING = ("descriptors", "patterns", "style")
@@ -59,7 +59,7 @@ NEW_CLASS_PIECES = 8
 
 def fit(data: Dataset, pseudo: Dataset | None = None) -> Model:
     """The ensemble, its prior for `unknown`, the threshold for naming, and the sound screen."""
-    model, held, probabilities = fit_ensemble(Composer.name, MEMBERS, Rule.BARYCENTER, data, pseudo)
+    model, held, probabilities = fit_ensemble(TASK, MEMBERS, Rule.BARYCENTER, data, pseudo)
     known = held.labels != UNKNOWN
     if known.any():
         labels, probabilities = held.labels[known], probabilities[known]
@@ -114,7 +114,7 @@ def _heeded(data: Dataset) -> Dataset:
 
 def train_on(corpus: Corpus, pieces: Array) -> tuple[Model, Dataset]:
     projector, pool = corpus.pool(pieces)
-    return replace(fit(pool), projector=projector, extractors=(PATTERNS.name, SOUND.name)), pool
+    return replace(fit(pool), projector=projector, extractors=(PATTERNS_2.name, SOUND.name)), pool
 
 
 class ComposerTrainer(Trainer[Example]):
@@ -122,9 +122,11 @@ class ComposerTrainer(Trainer[Example]):
     min_confidence = 0.8
 
     def example(self, source: Source, seed: int) -> Example:
-        given = source.features(PATTERNS, SOUND)
+        given = source.features(PATTERNS_2, SOUND)
         return (
-            readings(given, notes_of(source, NOTES), seed) if source.kind is Kind.MIDI else (given,)
+            readings(given, notes_of(source, NOTES_2), seed)
+            if source.kind is Kind.MIDI
+            else (given,)
         )
 
     def train(
