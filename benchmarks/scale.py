@@ -53,12 +53,19 @@ def fill(url: str, count: int, *, albums: bool = True) -> None:
         "uncertain": "n % 50 = 0",
         "review_priority": "n % 5 / 4 * (n % 997 + 1) / 999.0",
     }
+    own = """'{"label": "studio", "confidence": 0.9, "probabilities": {"live": 0.1}, """
+    own += """"uncertain": false}'"""
+    verdict = of_task | {"confidence": "0.5 + n % 9973 / 20000.0", "decided_by": "'prediction'"}
+    on_album |= {"folded_album": f"lower({on_album['album']})", "supplier": "'s' || (n % 40)"}
+    on_album |= {"folded_artist": f"lower({track['artist']})", "description_revision": "1000"}
+    album |= {f"folded_{name}": f"lower({album[name]})" for name in ("title", "artist")}
     content = {"hash": "'h' || n", "kind": "'audio'", "bytes": "1", "duration_s": "200"}
     inserts = [
         ("contents", content, "TRUE"),
         ("tracks", track | (on_album | {"origins": "'{}'"} if albums else {}), "TRUE"),
         *([("albums", album | {"verdict": label}, f"n <= {count // 10}")] if albums else []),
-        ("predictions", prediction, "TRUE"),
+        ("predictions", prediction | ({"own": own} if albums else {}), "TRUE"),
+        *([("verdicts", verdict, "TRUE")] if albums else []),
         ("labels", of_task | {"reviewed": "FALSE"}, "n % 1001 = 0"),
         *(_history() if albums else []),
     ]
@@ -129,6 +136,8 @@ def lists(postgres: bool = False, tracks: int = 1_000_000) -> None:
             *("label=studio&predicted=live", "labelled=true", "labelled=false"),
             *("artist=Artist 77", "artist=Artist 77&predicted=studio"),
             *("album=Album 77", "album_id=a77&predicted=live", "upc=602547924032"),
+            *("verdict=live", "verdict=studio&min_confidence=0.9", "min_confidence=0.99999"),
+            *("verdict=live&min_confidence=0.995", "supplier=s10&verdict=live", "missing=true"),
             *("q=title", "q=777777", "q=777777&predicted=studio", "q=nowhere"),
         ]
         of_albums = ["", "q=album", "q=77777", "q=nowhere", "title=Album 77", "verdict=live"]

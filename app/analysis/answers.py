@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 def about(description: str | None = None, example: object = None) -> dict[str, object]:
@@ -41,4 +42,4 @@ class Prediction:
     uncertain: bool
     disagreement: float  # The widest gap between two members' probabilities.
     warnings: tuple[str, ...] = ()
-    runs_on: bool = False  # The sound is cut off before it dies away, as on a gapless album.
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON, for the task's own context.

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from app.analysis.protocol import TrackText
+from app.analysis.text import TrackText
 from app.arrays import Array, Bools, Ints
 from app.learning.dataset import Dataset
 from app.learning.model import Model

@@ -3,9 +3,12 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
-from app.analysis.protocol import Features
+if TYPE_CHECKING:
+    from app.arrays import Array
+
+Features: TypeAlias = "Mapping[str, Array]"
 
 
 @dataclass(frozen=True)

@@ -7,51 +7,29 @@ inside the methods that need it. Those run in child processes.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+from app.analysis.context import Context
+from app.analysis.packing import Features as Features
+from app.analysis.source import Extractor as Extractor
+from app.analysis.source import with_inputs as with_inputs
+from app.analysis.text import TrackText as TrackText
 from app.media.kinds import Kind
 from app.vocabulary import plain
 from app.weights import shipped, version_of
 
 if TYPE_CHECKING:
     from app.analysis.answers import Prediction, Verdict
-    from app.analysis.source import Source
+    from app.analysis.packing import Stored
     from app.analysis.trainer import Trainer
-    from app.arrays import Array, Floats
+    from app.arrays import Floats
     from app.learning.dataset import Views
     from app.learning.model import Model
 
-Features: TypeAlias = "Mapping[str, Array]"
 Options = TypeVar("Options")
-
-
-@dataclass(frozen=True)
-class Extractor:
-    """A way to compute features, which are stored under its name.
-
-    A change to what it computes, a network's weights included, takes a new name. One with `inputs`
-    reads only their features, so it still works when the file is gone.
-    """
-
-    name: str
-    compute: Callable[[Source], Features] = field(compare=False)
-    inputs: tuple[Extractor, ...] = field(default=(), compare=False)
-
-
-def with_inputs(extractors: Iterable[Extractor]) -> list[Extractor]:
-    """The extractors and all that they read, each after its inputs."""
-    found = (each for one in extractors for each in (*with_inputs(one.inputs), one))
-    return list(dict.fromkeys(found))
-
-
-@dataclass(frozen=True)
-class TrackText:
-    title: str | None = None
-    album: str | None = None
-    release_type: str | None = None
 
 
 @dataclass(frozen=True)
@@ -93,12 +71,27 @@ class Analysis(ABC):
     """Stored for every track."""
     earlier: ClassVar[tuple[Extractor, ...]] = ()
     """Past generations, newest first. One still runs while the active version reads it."""
+    on_demand: ClassVar[tuple[Extractor, ...]] = ()
+    """Computed only when a training run or a version reads them, or before audio is discarded."""
+    summarised: ClassVar[tuple[Extractor, ...]] = ()
+    """Those of `extractors` that `summary` reads."""
     modules: ClassVar[tuple[str, ...]] = ()
     """Imported once, before the child processes are forked."""
 
+    @property
+    def all_extractors(self) -> tuple[Extractor, ...]:
+        return (*self.extractors, *self.on_demand, *self.earlier)
+
     def extractors_named(self, names: Iterable[str]) -> tuple[Extractor, ...]:
-        known = {extractor.name: extractor for extractor in (*self.extractors, *self.earlier)}
+        known = {extractor.name: extractor for extractor in self.all_extractors}
         return tuple(known[name] for name in names)
+
+    def summary(self, stored: Stored) -> Mapping[str, float | str | None]:
+        """Values for the columns of `tracks` that this analysis fills in; None without features.
+
+        It runs in the API process, so it imports no numerical library.
+        """
+        return {}
 
     @abstractmethod
     def warm_up(self) -> None:
@@ -115,7 +108,12 @@ class Classifier(Analysis, Generic[Options]):
     verdict: ClassVar[type[Verdict]]
     shipped: ClassVar[tuple[Shipped, ...]]
     """The default first."""
+    title: ClassVar[str]
     label_help: ClassVar[str]
+    labels: ClassVar[tuple[str, ...]] = ()
+    """All that a track can have. Empty if any name is a label."""
+    context: ClassVar[Context] = Context()
+    """How a stored track's text, its album and the catalogue change its prediction."""
 
     @property
     def field_name(self) -> str:
@@ -129,6 +127,10 @@ class Classifier(Analysis, Generic[Options]):
     def label_key(self, label: str) -> str:
         """The same for every spelling of one label."""
         return plain(label)
+
+    def label_matches(self, typed: str, label: str) -> bool:
+        """Whether a search for `typed` finds this label."""
+        return self.label_key(typed) == self.label_key(label)
 
     def agrees(self, label: str, predicted: str | None) -> bool:
         """Whether a prediction is right for a track with this label."""

@@ -1,21 +1,42 @@
-"""A file as extractors see it."""
+"""Extractors, and a file as they see it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from app.analysis.packing import Packed, Stored
-from app.analysis.protocol import Extractor, Features
+from app.analysis.packing import Features, Packed, Stored
 from app.errors import AudioDiscardedError
 from app.media.kinds import Kind, kind_of
 from app.media.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from app.media.recording import Recording
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """A way to compute features, which are stored under its name.
+
+    A change to what it computes, a network's weights included, takes a new name. One with `inputs`
+    reads only their features, so it still works when the file is gone.
+    """
+
+    name: str
+    compute: Callable[[Source], Features] = field(compare=False)
+    inputs: tuple[Extractor, ...] = field(default=(), compare=False)
+    estimate: Callable[[Source], Features] | None = field(default=None, compare=False)
+    """The same arrays from parts of the file, for an answer that is not stored."""
+
+
+def with_inputs(extractors: Iterable[Extractor]) -> list[Extractor]:
+    """The extractors and all that they read, each after its inputs."""
+    found = (each for one in extractors for each in (*with_inputs(one.inputs), one))
+    return list(dict.fromkeys(found))
 
 
 class Source:

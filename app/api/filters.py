@@ -16,7 +16,8 @@ async def track_filter(
         Query(default_factory=list, description="Repeat it for several."),
     ],
     q: Annotated[
-        str | None, Query(max_length=200, description="Words in the title, artists, album or ids.")
+        str | None,
+        Query(max_length=200, description="Words in the text fields or ids, or a composer label."),
     ] = None,
     isrc: str | None = None,
     artist: str | None = None,
@@ -24,14 +25,22 @@ async def track_filter(
     album_artist: str | None = None,
     album_id: str | None = None,
     upc: str | None = None,
+    supplier: str | None = None,
     status: TrackStatus | None = None,
+    missing: Annotated[bool | None, Query(description="Whether its source file is gone.")] = None,
     task: Annotated[
-        TaskName, Query(description="The task that the next four refer to.")
+        TaskName, Query(description="The task that the next six refer to.")
     ] = DEFAULT_TASK,
     label: Annotated[str | None, Query(description="Your label.")] = None,
     labelled: Annotated[bool | None, Query(description="Whether it has a label of yours.")] = None,
     predicted: Annotated[str | None, Query(description="The model's label.")] = None,
     uncertain: bool | None = None,
+    verdict: Annotated[
+        str | None, Query(description="The reviewed label, or else the model's.")
+    ] = None,
+    min_confidence: Annotated[
+        float | None, Query(ge=0, le=1, description="Of the verdict. A reviewed label has 1.")
+    ] = None,
 ) -> TrackFilter:
     typed = {
         "isrc": isrc,
@@ -41,13 +50,17 @@ async def track_filter(
         "upc": upc,
     }
     ids = (TrackFields.checked({"external_id": one}).external_id for one in external_id)
-    for name in (label, predicted):
+    for name in (label, predicted, verdict):
         TrackFields.checked({TASKS[task].field_name: name})
     return TrackFilter(
         q=q,
         external_ids=[*filter(None, ids)],
         album_id=album_id,
+        supplier=supplier and supplier.strip(),
         status=status,
+        missing=missing,
+        verdict=verdict,
+        min_confidence=min_confidence,
         task=TASKS[task],
         label=label,
         labelled=labelled,

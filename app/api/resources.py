@@ -1,12 +1,15 @@
 """The shapes of tracks, albums and jobs, which several groups of calls return."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.analyses import TASKS
 from app.api.job_results import READERS, Failure, Result
-from app.live_studio.schema import Sources
+from app.catalog.verdicts import DecidedBy
 from app.media.kinds import Kind
 from app.store.job_records import JobKind, TrackStatus
 from app.store.tables import Row
@@ -14,6 +17,10 @@ from app.vocabulary import JobStatus
 
 Item = TypeVar("Item")
 AlbumVerdict = Literal["live", "studio", "mixed"]
+if TYPE_CHECKING:
+    Sources = object
+else:
+    Sources = reduce(or_, filter(None, (task.context.sources for task in TASKS.values())))
 
 
 class Body(BaseModel):
@@ -37,10 +44,16 @@ class Prediction(BaseModel):
     model_version: str
     warnings: list[str]
     review_reasons: list[str] = Field(description="Why a person's label would help, if it would.")
-    sources: Sources | None = Field(description="For live/studio, what each kind of evidence says.")
+    sources: Sources | None = Field(description="What each kind of evidence says.")
     stale: bool = Field(
         description="True if an earlier version made it, as the active one needs lost audio."
     )
+
+
+class Verdict(BaseModel):
+    label: str | None = Field(examples=["live"])
+    confidence: float = Field(description="1 for a reviewed label.", examples=[0.97])
+    decided_by: DecidedBy = Field(description="A person's reviewed label, or else the prediction.")
 
 
 class Track(BaseModel):
@@ -56,6 +69,13 @@ class Track(BaseModel):
     release_type: str | None
     disc_number: int | None
     track_number: int | None
+    version: str | None = Field(None, examples=["Live at Wembley"])
+    composer: str | None = Field(None, description="The credit, as delivered.")
+    work: str | None = None
+    genre: str | None = None
+    year: int | None = None
+    musicbrainz_album_id: str | None = None
+    supplier: str | None = None
     metadata: dict[str, Any] | None = Field(description="Your own.")
     kind: Kind
     duration_s: float
@@ -63,6 +83,10 @@ class Track(BaseModel):
     sha256: str
     file_kept: bool = Field(description="Whether the file can be played and analysed again.")
     in_place: bool = Field(description="True if it is read from where it was imported.")
+    missing: bool = Field(description="True if an import found its source file gone.")
+    tempo_bpm: float | None = Field(description="Null until it has been transcribed.")
+    metre: str | None = Field(examples=["3/4"])
+    key: str | None = Field(examples=["C# minor"])
     status: TrackStatus
     job_id: str | None = Field(description="The latest analysis job.")
     errors: dict[str, Failure] = Field(description="By analysis, for those that gave no result.")
@@ -75,6 +99,7 @@ class Track(BaseModel):
     predictions: dict[str, Prediction] = Field(
         description="The model's, by task. Empty for a key without the scope `read`."
     )
+    verdicts: dict[str, Verdict] = Field(description="The answer to act on, by task. Likewise.")
     created_at: datetime
     updated_at: datetime = Field(description="When it last entered the changes feed.")
 
@@ -94,7 +119,8 @@ class Album(Record):
 
 
 class AlbumWithTracks(Album):
-    tracks: list[Track] = Field(description="In playing order: the first 1,000.")
+    tracks: list[Track] = Field(description="In playing order.")
+    next_cursor: str | None = Field(description="Null if these are its last tracks.")
 
 
 class Progress(BaseModel):

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.catalog.text import searchable, short_key
+from app.catalog.text import folded, searchable, short_key
 from app.store.database import insert
 from app.store.tables import Row, albums, tracks
 
@@ -117,6 +117,8 @@ def _summary(members: Sequence[Row]) -> dict[str, object]:
     return {
         "title": title,
         "artist": artist,
+        "folded_title": folded(title),
+        "folded_artist": folded(artist),
         "upc": upc,
         "release_type": _commonest(row.release_type for row in members),
         "track_count": len(members),

@@ -8,7 +8,7 @@ from typing import Any
 from app.catalog import albums
 from app.catalog.fields import MAX_TEXT, Description
 from app.catalog.tags import tagged_fields
-from app.catalog.text import readable, searchable
+from app.catalog.text import folded, readable, searchable
 from app.store.tables import Row
 
 FIELDS = tuple(Description.model_fields)
@@ -60,6 +60,7 @@ def describe(
         "origins": origins,
         "source": source,
         "album_id": albums.album_id(values, source and readable(source)),
+        **{f"folded_{name}": folded(values[name]) for name in ("artist", "album", "album_artist")},
         "search_text": searchable(*(values[name] for name in SEARCHED)),
     }
 

@@ -60,6 +60,11 @@ def _upc(text: str | None) -> str | None:
     return code and (code if len(code) == 8 else code.zfill(12))
 
 
+def upc_spellings(upc: str) -> list[str]:
+    """A barcode with each number of leading zeros that it may be stored with, the longest last."""
+    return list(dict.fromkeys(upc.lstrip("0").zfill(digits) for digits in (8, 12, 13, 14)))
+
+
 def _position(value: object) -> object:
     """A number as tags write it, such as "03" or "3/12". They write 0 for none."""
     if not isinstance(value, str):

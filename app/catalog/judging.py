@@ -1,40 +1,38 @@
-"""A track's prediction in the light of its text, its album and the catalogue's operating point."""
+"""Stored tracks as `analysis.judging` reads them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
 from app.analyses import Task
+from app.analysis import judging
 from app.analysis.answers import Prediction
-from app.analysis.protocol import TrackText
-from app.catalog import operating_point
-from app.live_studio.analysis import LiveStudio
-from app.live_studio.schema import Sources
-from app.live_studio.sources import combine
-from app.live_studio.text import read
+from app.analysis.context import Judgement, Point, TrackInContext
+from app.analysis.judging import LARGEST_ALBUM
+from app.analysis.text import TrackText
 from app.store.tables import Row, albums, labels, model_versions, predictions, tracks
-from app.vocabulary import LIVE
 
-# A larger "album" is a folder of odds and ends, and its tracks are judged singly. It is still
-# read while it grows or shrinks past the limit, so that all of them change over.
-LARGEST_ALBUM, LARGEST_READ = 200, 400
+# An album is still read while it grows or shrinks past the limit, so that all its tracks follow.
+LARGEST_READ = 2 * LARGEST_ALBUM
+TEXT_COLUMNS = tuple(one.name for one in fields(TrackText) if one.name in tracks.c)
 _NUMBERS = sa.bindparam("numbers", expanding=True, type_=sa.BigInteger)
 _ALBUM_IDS = sa.bindparam("album_ids", expanding=True, type_=sa.Text)
-_WORDS = sa.select(model_versions.c.description["words"]).filter_by(id=sa.bindparam("version"))
-_words_by_version: dict[str, Mapping[str, float]] = {}  # Versions never change.
+_DESCRIPTION = sa.select(model_versions.c.description).filter_by(id=sa.bindparam("version"))
+_descriptions: dict[str, Mapping[str, Any]] = {}  # Versions never change.
+
+Made: TypeAlias = Mapping[int, tuple[str, Prediction]]
+"""Predictions that stand in for the stored ones, each with its version's id, by track number."""
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Judged:
     row: Row  # The track, with its label and whatever prediction is stored.
     version_id: str
-    prediction: Prediction
-    sources: Sources | None = None
-    revision: int | None = None  # Of the operating point.
+    track: TrackInContext
+    judgement: Judgement
 
 
 def concerned(
@@ -42,64 +40,83 @@ def concerned(
 ) -> list[Row]:
     """The numbered tracks, and any whose prediction depends on them or on these albums."""
     chosen = {"numbers": list(numbers), "album_ids": list(album_ids)}
-    return list(connection.execute(_concerned(task.name, isinstance(task, LiveStudio)), chosen))
+    return list(connection.execute(_concerned(task.name, task.context.reads_albums), chosen))
 
 
 def judge(
-    connection: sa.Connection,
-    task: Task,
-    rows: Collection[Row],
-    made: Mapping[int, tuple[str, Prediction]],
-) -> list[Judgement]:
-    """Judge `concerned` rows by their stored predictions, or those newly `made` by a version."""
-    alone = [
-        Judgement(row, *(made.get(row.number) or (row.model_version, _own_prediction(row))))
-        for row in rows
-        if row.model_version or row.number in made
+    connection: sa.Connection, task: Task, rows: Sequence[Row], made: Made, point: Point
+) -> list[Judged]:
+    """Judge those of the `concerned` rows that have a prediction."""
+    rows = [row for row in rows if row.model_version or row.number in made]
+    found = in_context(connection, rows, made)
+    judgements = judging.judge(task.context, found, point)
+    return [
+        Judged(row, _own(row, made)[0], track, judgement)
+        for row, track, judgement in zip(rows, found, judgements, strict=True)
     ]
-    if not (alone and isinstance(task, LiveStudio)):
-        return alone
-    point, revision = operating_point.current(connection)
-    together: dict[str | int, list[Judgement]] = defaultdict(list)
-    for one in alone:
-        together[one.row.album_id if is_on_release(one.row) else one.row.number].append(one)
-    judged = []
-    for album in together.values():
-        heard = [
-            (one.prediction, read(_text(one.row), _learned_words(connection, one.version_id)))
-            for one in album
-        ]
-        for one, combined in zip(album, combine(heard, point), strict=True):
-            judged.append(Judgement(one.row, one.version_id, *combined, revision))
-    return judged
 
 
-def is_on_release(row: Row) -> bool:
-    return bool(row.album_id and row.track_count <= LARGEST_ALBUM)
+def in_context(connection: sa.Connection, rows: Sequence[Row], made: Made) -> list[TrackInContext]:
+    """Rows of `with_predictions` that have a prediction, stored or `made`."""
+    found = []
+    for row in rows:
+        version_id, prediction = _own(row, made)
+        found.append(
+            TrackInContext(
+                prediction,
+                text_of(row),
+                row.album_id if row.album_id and row.track_count <= LARGEST_ALBUM else None,
+                _description(connection, version_id),
+                row.given_label,
+                bool(row.reviewed),
+            )
+        )
+    return found
 
 
-def _own_prediction(row: Row) -> Prediction:
-    """What the model made of the track alone."""
-    audio = row.sources["audio"] if row.sources else None
-    return Prediction(
-        label=row.label,
-        confidence=row.confidence,
-        probabilities={LIVE: audio["live"]} if audio else row.probabilities,
-        uncertain=row.uncertain,
-        disagreement=row.disagreement,
-        warnings=tuple(row.warnings),
-        runs_on=bool(audio and audio["runs_on"]),
+def text_of(row: Row) -> TrackText:
+    """The text of a row that has a track's `TEXT_COLUMNS` and `source`."""
+    given = {name: getattr(row, name) for name in TEXT_COLUMNS}
+    return TrackText(**given, folder=row.source and row.source.split("/")[-2])
+
+
+def as_stored(own: Prediction) -> dict[str, object]:
+    """What the column `own` holds. No context changes the other fields, which have columns."""
+    names = ("label", "confidence", "probabilities", "uncertain", "details")
+    return {name: getattr(own, name) for name in names}
+
+
+def _own(row: Row, made: Made) -> tuple[str, Prediction]:
+    return made.get(row.number) or (
+        row.model_version,
+        Prediction(**row.own, disagreement=row.disagreement, warnings=tuple(row.warnings)),
     )
 
 
-def _text(row: Row) -> TrackText:
-    return TrackText(row.title, row.album, row.release_type)
+def _description(connection: sa.Connection, version_id: str) -> Mapping[str, Any]:
+    if version_id not in _descriptions:
+        _descriptions[version_id] = connection.scalar(_DESCRIPTION, {"version": version_id}) or {}
+    return _descriptions[version_id]
 
 
-def _learned_words(connection: sa.Connection, version_id: str) -> Mapping[str, float]:
-    if version_id not in _words_by_version:
-        _words_by_version[version_id] = connection.scalar(_WORDS, {"version": version_id}) or {}
-    return _words_by_version[version_id]
+@cache
+def with_predictions(task: str) -> sa.Select[Any]:
+    """Tracks with their text, their album's size, and their label and prediction for a task."""
+    return (
+        sa.select(
+            *tracks.c["number", "id", "content_hash", "album_id", "source", *TEXT_COLUMNS],
+            albums.c.track_count,
+            labels.c.label.label("given_label"),
+            labels.c.reviewed,
+            predictions,
+        )
+        .select_from(tracks)
+        .outerjoin(albums, albums.c.id == tracks.c.album_id)
+        .outerjoin(labels, (labels.c.track == tracks.c.number) & (labels.c.task == task))
+        .outerjoin(
+            predictions, (predictions.c.track == tracks.c.number) & (predictions.c.task == task)
+        )
+    )
 
 
 @cache
@@ -114,19 +131,4 @@ def _concerned(task: str, with_albums: bool) -> sa.Select[Any]:
         theirs.with_only_columns(named.c.number),
         sa.select(others.c.number).where(others.c.album_id.in_(small)),
     )
-    return (
-        sa.select(
-            *tracks.c["number", "id", "content_hash", "title", "album", "release_type", "album_id"],
-            *albums.c["track_count", "verdict"],
-            labels.c.label.label("own_label"),
-            labels.c.reviewed,
-            predictions,
-        )
-        .select_from(tracks)
-        .outerjoin(albums, albums.c.id == tracks.c.album_id)
-        .outerjoin(labels, (labels.c.track == tracks.c.number) & (labels.c.task == task))
-        .outerjoin(
-            predictions, (predictions.c.track == tracks.c.number) & (predictions.c.task == task)
-        )
-        .where(tracks.c.number.in_(numbers if with_albums else _NUMBERS))
-    )
+    return with_predictions(task).where(tracks.c.number.in_(numbers if with_albums else _NUMBERS))

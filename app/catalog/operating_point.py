@@ -1,167 +1,146 @@
-"""How readily stored tracks are called live: by its share of them, or an admin's choice."""
+"""Each task's operating point: what an admin asked for, and the point that is in force."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from app.analyses import Task
+from app.analysis import judging
+from app.analysis.context import Point, Settings
+from app.analysis.judging import LARGEST_ALBUM
+from app.catalog.judging import Made, concerned, in_context, with_predictions
 from app.catalog.queries import predicted_for
-from app.live_studio import share
-from app.live_studio.analysis import LiveStudio
-from app.live_studio.share import Rate, logit, stepped
-from app.live_studio.weighing import OperatingPoint, estimated_point
+from app.store.database import insert
 from app.store.job_records import OPEN, JobKind, JobRecords
-from app.store.tables import Row, jobs, labels, operating_points, predictions, tracks
-from app.vocabulary import LIVE, STUDIO
+from app.store.tables import Row, albums, jobs, labels, operating_points, predictions, tracks
 
-SAMPLE = 5000  # Tracks, the first by hash. A catalogue up to this size is used whole.
-LABEL_LOG_ODDS = 10
-TASK = LiveStudio.name
-_STORED = sa.select(operating_points).filter_by(task=TASK)
-_HAS_LABEL = (labels.c.track == predictions.c.track) & (labels.c.task == TASK)
-_JUDGED = (
-    sa.select(*predictions.c["sources", "probabilities", "revision"], labels.c.label)
-    .select_from(predictions)
-    .where(predictions.c.task == TASK)
+SAMPLE = 5000  # Tracks. A catalogue up to this size is used whole.
+LABELLED_SAMPLE = 2000
+_STORED = sa.select(*operating_points.c["asked", "point", "revision"]).filter_by(
+    task=sa.bindparam("task")
 )
 
 
 @dataclass(frozen=True)
-class Asked:
-    live_share: float | None = None
-    precision: float | None = None
+class InForce:
+    settings: Settings = field(default_factory=dict)
+    point: Point = field(default_factory=dict)
+    revision: int = 0
 
 
 @dataclass(frozen=True)
-class OnLabels:
-    """How the stored predictions of `live` do on the tracks that have a label of yours."""
+class Drawn:
+    """The rows of `judging.with_predictions` from which a point is estimated."""
 
-    tracks: int
-    precision: Rate | None
-    recall: Rate | None
+    rows: Sequence[Row]
+    labelled: Sequence[Row] | None = None  # None where `rows` are the whole catalogue.
 
-
-@dataclass(frozen=True)
-class Standing:
-    asked: Asked
-    point: OperatingPoint
-    estimated_share: float | None
-    on_labels: OnLabels
+    @property
+    def all_rows(self) -> list[Row]:
+        return list({row.number: row for row in (*self.rows, *(self.labelled or ()))}.values())
 
 
-def current(connection: sa.Connection) -> tuple[OperatingPoint, int]:
-    stored = connection.execute(_STORED).one()
-    return OperatingPoint(**stored.point), stored.revision
+def current(connection: sa.Connection, task: Task) -> InForce:
+    if not task.context.has_operating_point:
+        return InForce()
+    return InForce(*connection.execute(_STORED, {"task": task.name}).first() or ())
 
 
-def standing(connection: sa.Connection) -> Standing:
-    stored, sample = connection.execute(_STORED).one(), _sample(connection)
-    estimate = (
-        round(_shares(sample, None).live_share, 4) if len(sample) >= share.FEWEST_TRACKS else None
-    )
-    return Standing(
-        Asked(**stored.asked), OperatingPoint(**stored.point), estimate, _on_labels(connection)
-    )
+def draw(connection: sa.Connection, task: Task, settings: Settings) -> Drawn:
+    """The whole catalogue, or about `SAMPLE` tracks of it in whole albums.
 
-
-def ask(connection: sa.Connection, records: JobRecords, asked: Asked, key_id: str | None) -> None:
-    connection.execute(operating_points.update().filter_by(task=TASK).values(asked=asdict(asked)))
-    if due := next_point(connection, insist=True):
-        move(connection, records, *due, key_id)
-
-
-def next_point(
-    connection: sa.Connection, *, insist: bool = False
-) -> tuple[OperatingPoint, int] | None:
-    """The point to weigh the tracks by and the revision that it replaces, if that is due."""
-    stored, sample = connection.execute(_STORED).one(), _sample(connection)
-    asked, old = Asked(**stored.asked), OperatingPoint(**stored.point)
-    exact = _shares(sample, asked.live_share)
-    point = OperatingPoint(
-        asked.live_share or stepped(exact.live_share), stepped(exact.untitled_share)
-    )
-    pairs = (exact.live_share, old.live_share), (exact.untitled_share, old.untitled_share)
-    # A large catalogue would otherwise be weighed again each time its estimate wavered.
-    if (
-        len(sample) == SAMPLE
-        and not insist
-        and all(abs(logit(a) - logit(b)) < share.STEP for a, b in pairs)
+    Albums' ids and files' hashes are both uniform, so one bound takes the same share of each.
+    """
+    if not task.context.has_operating_point:
+        return Drawn([])
+    has_prediction = predicted_for(task.name)
+    by_hash = sa.select(tracks.c.content_hash).where(has_prediction).order_by(tracks.c.content_hash)
+    query = with_predictions(task.name)
+    if (bound := connection.scalar(by_hash.offset(SAMPLE).limit(1))) is None:
+        return Drawn(connection.execute(query.where(predictions.c.task == task.name)).all())
+    in_album = sa.func.coalesce(albums.c.track_count.between(1, LARGEST_ALBUM), False)
+    rows: list[Row] = []
+    for drawn, together in (
+        (tracks.c.content_hash <= bound, ~in_album),
+        (tracks.c.album_id.between("alb_", f"alb_{bound}"), in_album),
     ):
-        point = replace(old, margin=0)
-    settled = all(row.revision == stored.revision for row in sample)
-    if asked.precision:
-        # The margin is read off the stored predictions, so it waits until they have these shares.
-        ready = settled and point == replace(old, margin=0)
-        margin = _margin(connection, sample, asked.precision, old.margin) if ready else old.margin
-        if len(sample) == SAMPLE and not insist and old.margin - share.STEP <= margin < old.margin:
-            margin = old.margin
-        point = replace(point, margin=margin)
-    return None if point == old and settled else (point, stored.revision)
+        numbers = sa.select(tracks.c.number).where(drawn).correlate(None)
+        rows += connection.execute(query.where(tracks.c.number.in_(numbers), together)).all()
+    labelled: Sequence[int] = ()
+    if settings.get("precision"):
+        first = sa.select(labels.c.track).filter_by(task=task.name).order_by(labels.c.track)
+        labelled = connection.scalars(first.limit(LABELLED_SAMPLE)).all()
+    return Drawn(_predicted(rows), _predicted(concerned(connection, task, labelled)))
+
+
+def _predicted(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row.model_version]
+
+
+def estimate(
+    connection: sa.Connection,
+    task: Task,
+    drawn: Drawn,
+    settings: Settings,
+    made: Made,
+    previous: Point | None = None,
+) -> Point:
+    """The point that the catalogue has, or would have with the predictions that were `made`."""
+    rows = in_context(connection, drawn.rows, made)
+    if drawn.labelled is None:
+        return judging.estimate(task.context, rows, settings)
+    labelled = in_context(connection, drawn.labelled, made)
+    return judging.estimate(task.context, rows, settings, labelled=labelled, previous=previous)
+
+
+def due(connection: sa.Connection, task: Task, now: InForce, drawn: Drawn) -> Point | None:
+    """The point to judge the tracks by, unless they all have been."""
+    point = estimate(connection, task, drawn, now.settings, {}, now.point or None)
+    settled = all(row.revision == now.revision for row in drawn.rows)
+    return None if settled and (point == now.point or not drawn.rows) else point
+
+
+def change_settings(
+    connection: sa.Connection, records: JobRecords, task: Task, given: Settings, key_id: str | None
+) -> None:
+    """Replace those of an admin's settings that are given, and have the tracks follow."""
+    row = {"task": task.name, "asked": {}, "point": {}, "revision": 0}
+    unchanged = {"revision": operating_points.c.revision}  # This locks the row.
+    new = insert(connection, operating_points).values(row)
+    connection.execute(new.on_conflict_do_update(index_elements=["task"], set_=unchanged))
+    now = current(connection, task)
+    settings = {**now.settings, **given}
+    connection.execute(operating_points.update().filter_by(task=task.name).values(asked=settings))
+    point = estimate(connection, task, draw(connection, task, settings), settings, {})
+    if point != now.point:
+        move(connection, records, task, point, now.revision, key_id)
+
+
+def put_in_force(connection: sa.Connection, task: Task, point: Point, replaced: int) -> bool:
+    """False if the revision `replaced` is no longer the one in force."""
+    values = {"point": point, "revision": replaced + 1}
+    new = insert(connection, operating_points).values(task=task.name, asked={}, **values)
+    unmoved = operating_points.c.revision == replaced
+    upsert = new.on_conflict_do_update(index_elements=["task"], set_=values, where=unmoved)
+    return connection.execute(upsert.returning(operating_points.c.task)).first() is not None
 
 
 def move(
     connection: sa.Connection,
     records: JobRecords,
-    point: OperatingPoint,
-    revision: int,
+    task: Task,
+    point: Point,
+    replaced: int,
     key_id: str | None = None,
 ) -> None:
-    """Put a point in force and have the tracks weighed by it, unless another process just has."""
-    unmoved = operating_points.update().filter_by(task=TASK, revision=revision)
-    if connection.execute(unmoved.values(point=asdict(point), revision=revision + 1)).rowcount:
-        records.create(connection, JobKind.REWEIGHING, {"revision": revision + 1}, key_id)
+    """Put a point in force and have the tracks judged by it, unless another process just has."""
+    if put_in_force(connection, task, point, replaced):
+        parameters = {"task": task.name, "revision": replaced + 1}
+        records.create(connection, JobKind.REWEIGHING, parameters, key_id)
 
 
 def is_moving(connection: sa.Connection) -> bool:
-    """Whether tracks are being scored or weighed again, so that an estimate should wait."""
+    """Whether tracks are being scored or judged again, so that an estimate should wait."""
     kinds = jobs.c.kind.in_([JobKind.REWEIGHING, JobKind.RESCORING])
     return bool(connection.scalar(sa.select(sa.exists().where(jobs.c.status.in_(OPEN), kinds))))
-
-
-def _sample(connection: sa.Connection) -> Sequence[Row]:
-    judged = sa.select(tracks.c.number).where(predicted_for(TASK))
-    chosen = predictions.c.track.in_(judged.order_by(tracks.c.content_hash).limit(SAMPLE))
-    return connection.execute(_JUDGED.outerjoin(labels, _HAS_LABEL).where(chosen)).all()
-
-
-def _shares(sample: Sequence[Row], asked: float | None) -> OperatingPoint:
-    titled = 0
-    untitled: list[float] = []
-    for row in sample:
-        if row.sources and row.sources["text"]:
-            titled += row.sources["text"]["label"] == LIVE
-        elif row.label:
-            untitled.append(LABEL_LOG_ODDS * (1 if row.label == LIVE else -1))
-        else:
-            untitled.append(
-                logit(row.sources["audio"]["live"] if row.sources else row.probabilities[LIVE])
-            )
-    return estimated_point(len(sample), titled, untitled, asked)
-
-
-def _margin(
-    connection: sa.Connection, sample: Sequence[Row], precision: float, old: float
-) -> float:
-    labelled = connection.execute(
-        _JUDGED.join(labels, _HAS_LABEL).order_by(labels.c.track).limit(SAMPLE)
-    )
-    return share.margin_for(
-        precision,
-        [logit(row.probabilities[LIVE]) + old for row in sample],
-        [(logit(row.probabilities[LIVE]) + old, row.label == LIVE) for row in labelled],
-    )
-
-
-def _on_labels(connection: sa.Connection) -> OnLabels:
-    pair = labels.c.label, predictions.c.label
-    query = (
-        _JUDGED.with_only_columns(*pair, sa.func.count()).join(labels, _HAS_LABEL).group_by(*pair)
-    )
-    counts = Counter({(own, said): count for own, said, count in connection.execute(query)})
-    found = counts[LIVE, LIVE]
-    return OnLabels(
-        tracks=counts.total(),
-        precision=share.rate(found, found + counts[STUDIO, LIVE]),
-        recall=share.rate(found, found + counts[LIVE, STUDIO]),
-    )

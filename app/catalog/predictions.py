@@ -1,9 +1,9 @@
-"""Each track's stored predictions, and each album's verdict.
+"""Each track's stored predictions.
 
 Callers hold the locks of the tracks that they name, and of those tracks' albums.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 
@@ -11,15 +11,11 @@ import sqlalchemy as sa
 
 from app.analyses import TASKS, Task
 from app.analysis.answers import Prediction
-from app.catalog.judging import Judgement, concerned, is_on_release, judge
-from app.catalog.review import assess
-from app.live_studio.analysis import LiveStudio
+from app.catalog import operating_point, verdicts
+from app.catalog.judging import Judged, Made, as_stored, concerned, judge
 from app.store.database import insert
 from app.store.feed import touch
-from app.store.tables import Row, albums, model_versions, predictions, tracks
-
-MIXED = "mixed"
-_VERDICT = albums.update().where(albums.c.id == sa.bindparam("album_id"))
+from app.store.tables import Row, labels, model_versions, predictions, tracks
 
 
 def save(
@@ -27,7 +23,7 @@ def save(
 ) -> int:
     """Replace the numbered tracks' predictions. Returns how many labels changed."""
     fresh = {number: (version_id, prediction) for number, prediction in made.items()}
-    return _store(connection, task, fresh, fresh, ())
+    return rescore(connection, task, fresh, fresh)
 
 
 def reassess(
@@ -35,12 +31,7 @@ def reassess(
 ) -> None:
     """Follow a change to tracks' text, labels or albums. `album_ids` are those that they left."""
     for task in TASKS.values():
-        _store(connection, task, {}, numbers, album_ids)
-
-
-def reweigh(connection: sa.Connection, task: Task, numbers: Collection[int]) -> int:
-    """Follow a change of the operating point. Returns how many labels changed."""
-    return _store(connection, task, {}, numbers, ())
+        rescore(connection, task, {}, numbers, album_ids)
 
 
 def find(connection: sa.Connection, task: Task, number: int) -> Row | None:
@@ -49,6 +40,15 @@ def find(connection: sa.Connection, task: Task, number: int) -> Row | None:
     return connection.execute(
         query.join(model_versions, model_versions.c.id == predictions.c.model_version)
     ).first()
+
+
+def on_labels(connection: sa.Connection, task: Task) -> Counter[tuple[str, str | None]]:
+    """How many tracks have each pair of a label and a prediction."""
+    pair = labels.c.label, predictions.c.label
+    its = (predictions.c.track == labels.c.track) & (predictions.c.task == labels.c.task)
+    query = sa.select(*pair, sa.func.count()).join_from(labels, predictions, its).group_by(*pair)
+    rows = connection.execute(query.where(labels.c.task == task.name))
+    return Counter({(label, predicted): count for label, predicted, count in rows})
 
 
 def by_other_versions(
@@ -73,63 +73,55 @@ def mark_stale(
     touch(connection, connection.scalars(outdated.values(stale=True).returning(column.track)).all())
 
 
-def _store(
+def rescore(
     connection: sa.Connection,
     task: Task,
-    made: Mapping[int, tuple[str, Prediction]],
+    made: Made,
     numbers: Collection[int],
-    album_ids: Collection[str],
+    album_ids: Collection[str] = (),
 ) -> int:
+    """Judge and store the numbered tracks and their albums. Returns how many labels changed."""
     rows = concerned(connection, task, numbers, album_ids)
-    judged = judge(connection, task, rows, made)
+    now = operating_point.current(connection, task)
+    judged = judge(connection, task, rows, made, now.point)
     changed, written = [], []
     for one in judged:
-        columns = _columns(one, stale=one.row.number not in made and one.row.stale)
-        if differs := any(getattr(one.row, name) != value for name, value in columns.items()):
+        shown = _shown(task, one) | {"stale": one.row.number not in made and one.row.stale}
+        hidden = {"own": as_stored(one.track.prediction), "revision": now.revision}
+        if differs := _differs(one.row, shown):
             changed.append(one.row.number)
-        if differs or one.revision != one.row.revision:
-            written.append(
-                columns | {"track": one.row.number, "task": task.name, "revision": one.revision}
-            )
+        if differs or _differs(one.row, hidden):
+            written.append(shown | hidden | {"track": one.row.number, "task": task.name})
     touch(connection, changed)
     if written:
         new = insert(connection, predictions)
         values = {name: new.excluded[name] for name in written[0]}
         upsert = new.on_conflict_do_update(index_elements=["track", "task"], set_=values)
         connection.execute(upsert, written)
-    if isinstance(task, LiveStudio):
-        _store_verdicts(connection, rows, judged)
-    return sum(one.prediction.label != one.row.label for one in judged)
+    final = {one.row.number: one.judgement.prediction for one in judged}
+    verdicts.store(connection, task, [(row, final.get(row.number)) for row in rows])
+    touched = {*album_ids, *(row.album_id for row in rows if row.album_id)}
+    verdicts.store_for_albums(connection, task, touched)
+    return sum(final[one.row.number].label != one.row.label for one in judged)
 
 
-def _columns(judgement: Judgement, *, stale: bool) -> dict[str, object]:
-    row, prediction, sources = judgement.row, judgement.prediction, judgement.sources
+def _differs(row: Row, columns: Mapping[str, object]) -> bool:
+    return any(getattr(row, name) != value for name, value in columns.items())
+
+
+def _shown(task: Task, judged: Judged) -> dict[str, object]:
+    """The columns that callers can see, so that a change to them enters the feed."""
+    prediction, sources = judged.judgement.prediction, judged.judgement.sources
+    reasons = task.context.review_reasons(judged.track, judged.judgement)
     return {
-        "model_version": judgement.version_id,
+        "model_version": judged.version_id,
         "label": prediction.label,
         "confidence": prediction.confidence,
         "probabilities": prediction.probabilities,
         "uncertain": prediction.uncertain,
         "disagreement": prediction.disagreement,
-        "warnings": list(prediction.warnings),
+        "warnings": list(judged.track.prediction.warnings),
         "sources": asdict(sources) if sources else None,
-        "stale": stale,
-        **assess(prediction, sources, row.own_label, reviewed=bool(row.reviewed)),
+        "review_priority": round(sum(reasons.values()), 4),  # 0 keeps it out of the queue.
+        "review_reasons": list(reasons),
     }
-
-
-def _store_verdicts(
-    connection: sa.Connection, rows: Sequence[Row], judged: Sequence[Judgement]
-) -> None:
-    """A track counts by its reviewed label, or else by its prediction."""
-    before = {row.album_id: row.verdict for row in rows if row.album_id}
-    predicted = {one.row.number: one.prediction.label for one in judged}
-    labels = defaultdict(set)
-    for row in filter(is_on_release, rows):
-        if label := row.own_label if row.reviewed else predicted.get(row.number):
-            labels[row.album_id].add(label)
-    verdicts = {key: MIXED if len(found) > 1 else found.pop() for key, found in labels.items()}
-    if changed := [key for key, verdict in before.items() if verdicts.get(key) != verdict]:
-        connection.execute(
-            _VERDICT, [{"album_id": key, "verdict": verdicts.get(key)} for key in changed]
-        )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from app.catalog.judging import Judgement
+from app.catalog.judging import Judged
 from app.errors import ConflictError, NotFoundError
 from app.store.database import insert
 from app.store.job_records import JobKind
@@ -17,10 +17,10 @@ def clear(connection: sa.Connection, version_id: str) -> None:
     connection.execute(label_changes.delete().filter_by(version_id=version_id))
 
 
-def record(connection: sa.Connection, changes: Collection[Judgement]) -> None:
+def record(connection: sa.Connection, version_id: str, changes: Collection[Judged]) -> None:
     rows = [
-        {"version_id": one.version_id, "track": one.row.number}
-        | {"label": one.prediction.label, "confidence": one.prediction.confidence}
+        {"version_id": version_id, "track": one.row.number}
+        | {name: getattr(one.judgement.prediction, name) for name in ("label", "confidence")}
         for one in changes
     ]
     if rows:

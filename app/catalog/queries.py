@@ -1,7 +1,6 @@
 """Reading tracks as callers see them."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +9,15 @@ import sqlalchemy as sa
 
 from app.analyses import DEFAULT_TASK, TASKS, Task
 from app.catalog.describing import FIELDS
-from app.catalog.labels import of_tracks, stored_spelling
-from app.catalog.text import searchable
-from app.errors import InvalidRequestError, NotFoundError, TemporaryError
+from app.catalog.fields import upc_spellings
+from app.catalog.labels import matching, of_tracks
+from app.catalog.text import folded, searchable
+from app.errors import NotFoundError, TemporaryError
 from app.store import feed
 from app.store.database import Database
 from app.store.job_records import TrackStatus
-from app.store.paging import Paging, number_in, page
-from app.store.tables import Row, albums, changes, contents, labels, predictions, tracks
+from app.store.paging import Paging, page
+from app.store.tables import changes, contents, labels, predictions, tracks, verdicts
 
 Document = dict[str, Any]
 SHOWN = (
@@ -25,6 +25,10 @@ SHOWN = (
     *FIELDS,
     "album_id",
     "in_place",
+    "missing",
+    "tempo_bpm",
+    "metre",
+    "key",
     "status",
     "errors",
     "job_id",
@@ -43,11 +47,11 @@ PREDICTED = (
     "stale",
     "sources",
 )
+VERDICT = ("label", "confidence", "decided_by")
 SHORTLIST = 5000
-EXACT = ("status", "isrc", "artist", "album", "album_artist", "album_id", "upc")
-ALBUM_TRACKS = 1000
-LONG_QUEUE, RECOUNT_AFTER_S = 20_000, 30
-_counted: dict[tuple[sa.Engine, str], tuple[int, float]] = {}
+EXACT = ("status", "isrc", "album_id", "supplier", "missing")
+FOLDED = ("artist", "album", "album_artist")
+SHARED_BY_MANY = ("status", "supplier", "missing")
 _WITH_FILES = (
     sa.select(*(tracks.c[name] for name in SHOWN if name in tracks.c), contents)
     .add_columns(tracks.c.number, tracks.c.updated_at)
@@ -66,12 +70,16 @@ class TrackFilter:
     album_artist: str | None = None
     album_id: str | None = None
     upc: str | None = None
+    supplier: str | None = None
     status: TrackStatus | None = None
+    missing: bool | None = None
     task: Task = TASKS[DEFAULT_TASK]
     label: str | None = None
     predicted: str | None = None
     uncertain: bool | None = None
     labelled: bool | None = None
+    verdict: str | None = None
+    min_confidence: float | None = None
 
 
 def documents(connection: sa.Connection, numbers: Sequence[int]) -> list[Document]:
@@ -83,7 +91,7 @@ def documents(connection: sa.Connection, numbers: Sequence[int]) -> list[Documen
         | {"sha256": row["hash"], "duration_s": round(row["duration_s"], 3)}
         | {"file_kept": row["in_place"] or row["file"] is not None}
         | {"updated_at": row["updated_at"] or row["created_at"]}
-        | {"labels": {}, "labels_reviewed": {}, "predictions": {}}
+        | {"labels": {}, "labels_reviewed": {}, "predictions": {}, "verdicts": {}}
         for row in sorted(current, key=lambda row: place[row["number"]])
     }
     for label in of_tracks(connection, list(found)):
@@ -91,37 +99,95 @@ def documents(connection: sa.Connection, numbers: Sequence[int]) -> list[Documen
         found[label.track]["labels_reviewed"][label.task] = label.reviewed
     for row in connection.execute(sa.select(predictions).where(predictions.c.track.in_(found))):
         found[row.track]["predictions"][row.task] = {name: getattr(row, name) for name in PREDICTED}
+    for row in connection.execute(sa.select(verdicts).where(verdicts.c.track.in_(found))):
+        found[row.track]["verdicts"][row.task] = {name: getattr(row, name) for name in VERDICT}
     return list(found.values())
 
 
 def search(
     connection: sa.Connection, wanted: TrackFilter, paging: Paging, *, newest_first: bool = True
 ) -> tuple[list[Document], str | None]:
-    query, few = _holding(connection, tracks, wanted.q)
-    query, key = query.with_only_columns(tracks.c.number), tracks.c.number
+    numbers: set[int] = set()
+    more = False
+    for query, few in _searches(connection, wanted):
+        rows, cursor = page(
+            connection,
+            *_filtered(connection, query, few, wanted),
+            paging,
+            newest_first=newest_first,
+        )
+        numbers |= {row.number for row in rows}
+        more |= cursor is not None
+    found = sorted(numbers, reverse=newest_first)[: paging.limit]
+    more |= len(numbers) > paging.limit
+    return documents(connection, found), str(found[-1]) if more else None
+
+
+def _searches(
+    connection: sa.Connection, wanted: TrackFilter
+) -> Iterator[tuple[sa.Select[Any], bool]]:
+    """The tracks that `q` finds by text, by id and by a label's name, and whether they are few."""
+    yield holding(connection, tracks, wanted.q)
+    if typed := (wanted.q or "").strip():
+        yield sa.select(tracks).filter_by(id=typed), True
+        for task in TASKS.values():
+            for name in () if task.labels else matching(connection, task, typed):
+                named = sa.select(labels.c.track).filter_by(task=task.name, label=name)
+                yield sa.select(tracks).where(tracks.c.number.in_(named)), True
+
+
+def _filtered(
+    connection: sa.Connection, query: sa.Select[Any], few: bool, wanted: TrackFilter
+) -> tuple[sa.Select[Any], sa.ColumnElement[int]]:
+    """The query with all other filters, and the copy of the track's number to order it by."""
+    query, task = query.with_only_columns(tracks.c.number), wanted.task
+    key: sa.ColumnElement[int] = tracks.c.number
+    own = {
+        n: tracks.c[n] == value for n in EXACT if (value := getattr(wanted, n)) not in (None, "")
+    }
+    own |= {n: tracks.c[f"folded_{n}"] == folded(v) for n in FOLDED if (v := getattr(wanted, n))}
     if wanted.external_ids:
-        query, few = query.where(tracks.c.external_id.in_(wanted.external_ids)), True
-    for name in EXACT:
-        if value := getattr(wanted, name):
-            query, few = query.where(tracks.c[name] == value), few or name != "status"
-    for table, label in ((predictions, wanted.predicted), (labels, wanted.label)):
-        tests = [table.c.label == stored_spelling(connection, wanted.task, label)] if label else []
-        if table is labels and wanted.labelled:
-            tests.append(sa.true())
-        if table is predictions and wanted.uncertain is not None:
-            tests.append(table.c.uncertain == wanted.uncertain)
-        match = sa.and_(table.c.track == tracks.c.number, table.c.task == wanted.task.name, *tests)
-        if tests and few:
+        own["external_id"] = tracks.c.external_id.in_(wanted.external_ids)
+    if wanted.upc:
+        own["upc"] = tracks.c.upc.in_(upc_spellings(wanted.upc))
+    if wanted.min_confidence:
+        sure = sa.select(verdicts.c.track).filter_by(task=task.name)
+        sure = sure.where(verdicts.c.confidence >= wanted.min_confidence).limit(SHORTLIST + 1)
+        if len(shortlist := connection.scalars(sure).all()) <= SHORTLIST:
+            own["number"] = tracks.c.number.in_(shortlist)
+    query, few = query.where(*own.values()), few or bool(own.keys() - SHARED_BY_MANY)
+    for table, tests in _tests_by_table(connection, wanted).items():
+        match = sa.and_(table.c.track == tracks.c.number, table.c.task == task.name, *tests)
+        if few:
             # Those name few tracks, but SQLite would start a join from the millions with a label.
             query = query.where(sa.exists().where(match))
-        elif tests:
+        else:
             # Ordering by this table's own copy of the number lets its index give the order too.
             query, key = query.join(table, match), table.c.track
     if wanted.labelled is False:
-        its_label = (labels.c.track == tracks.c.number) & (labels.c.task == wanted.task.name)
+        its_label = (labels.c.track == tracks.c.number) & (labels.c.task == task.name)
         query = query.where(~sa.exists().where(its_label).correlate(tracks))
-    rows, cursor = page(connection, query, key, paging, newest_first=newest_first)
-    return documents(connection, [row.number for row in rows]), cursor
+    return query, key
+
+
+def _tests_by_table(
+    connection: sa.Connection, wanted: TrackFilter
+) -> dict[sa.Table, list[sa.ColumnElement[bool]]]:
+    """What the task's rows must meet, with the table that is likely to have the fewest last."""
+    tests: dict[sa.Table, list[sa.ColumnElement[bool]]] = {}
+    named = {verdicts: wanted.verdict, predictions: wanted.predicted, labels: wanted.label}
+    for table, typed in named.items():
+        tests[table] = (
+            [table.c.label.in_(matching(connection, wanted.task, typed))] if typed else []
+        )
+    if wanted.min_confidence is not None:
+        # The sum keeps the database to the index that is in the order of the page.
+        tests[verdicts].append(verdicts.c.confidence + 0 >= wanted.min_confidence)
+    if wanted.uncertain is not None:
+        tests[predictions].append(predictions.c.uncertain == wanted.uncertain)
+    if wanted.labelled:
+        tests[labels].append(sa.true())
+    return {table: found for table, found in tests.items() if found}
 
 
 def predicted_for(task: str, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
@@ -140,26 +206,7 @@ def track(connection: sa.Connection, track_id: str) -> Document:
     raise NotFoundError("No track has this id.")
 
 
-def search_albums(
-    connection: sa.Connection, paging: Paging, q: str | None, **exact: str | None
-) -> tuple[Sequence[Row], str | None]:
-    query, _ = _holding(connection, albums, q)
-    query = query.where(*(albums.c[name] == value for name, value in exact.items() if value))
-    return page(connection, query, albums.c.number, paging)
-
-
-def album(connection: sa.Connection, album_id: str) -> Document:
-    """An album with its tracks in playing order."""
-    row = connection.execute(sa.select(albums).filter_by(id=album_id)).first()
-    if row is None:
-        raise NotFoundError("No album has this id.")
-    order = sa.func.coalesce(tracks.c.disc_number, 1), tracks.c.track_number.nulls_last()
-    query = sa.select(tracks.c.number).filter_by(album_id=album_id)
-    members = query.order_by(*order, tracks.c.title, tracks.c.number).limit(ALBUM_TRACKS)
-    return row._asdict() | {"tracks": documents(connection, connection.scalars(members).all())}
-
-
-def _holding(
+def holding(
     connection: sa.Connection, table: sa.Table, text: str | None
 ) -> tuple[sa.Select[Any], bool]:
     """The rows that hold all the words, and whether an index says that few do.
@@ -174,45 +221,11 @@ def _holding(
     if not runs or connection.dialect.name != "sqlite":
         return query, False
     index = "track_text" if table is tracks else "album_text"
-    holding = sa.text(f"SELECT rowid FROM {index} WHERE {index} MATCH :runs LIMIT {SHORTLIST + 1}")
+    matches = sa.text(f"SELECT rowid FROM {index} WHERE {index} MATCH :runs LIMIT {SHORTLIST + 1}")
     quoted = " ".join('"{}"'.format(run.replace('"', '""')) for run in runs)
-    numbers = connection.scalars(holding, {"runs": quoted}).all()
+    numbers = connection.scalars(matches, {"runs": quoted}).all()
     few = len(numbers) <= SHORTLIST
     return (query.where(table.c.number.in_(numbers)) if few else query), few
-
-
-def review_queue(connection: sa.Connection, task: Task, paging: Paging) -> Document:
-    """A page of the tracks that wait for review, and how many wait in all."""
-    priority, number = predictions.c.review_priority, predictions.c.track
-    waiting = sa.select(priority, number).where(predictions.c.task == task.name, priority > 0)
-    total = _count_waiting(connection, task, waiting)
-    if paging.cursor:
-        waiting = waiting.where(sa.tuple_(priority, number) < _place_in_review(paging.cursor))
-    ranked = waiting.order_by(priority.desc(), number.desc()).limit(paging.limit + 1)
-    places = connection.execute(ranked).all()
-    return {
-        "items": documents(connection, [place.track for place in places[: paging.limit]]),
-        "next_cursor": "{}_{}".format(*places[-2]) if len(places) > paging.limit else None,
-        "waiting": total,
-    }
-
-
-def _count_waiting(connection: sa.Connection, task: Task, waiting: sa.Select[float, int]) -> int:
-    """Counting a long queue takes longer than reading a page of it, so that count is reused."""
-    key = connection.engine, task.name
-    count, counted_at = _counted.get(key, (0, 0.0))
-    if count < LONG_QUEUE or time.monotonic() - counted_at > RECOUNT_AFTER_S:
-        count = connection.execute(waiting.with_only_columns(sa.func.count())).scalar_one()
-        _counted[key] = count, time.monotonic()
-    return count
-
-
-def _place_in_review(cursor: str) -> tuple[float, int]:
-    priority, _, number = cursor.partition("_")
-    try:
-        return float(priority), number_in(number)
-    except ValueError as error:
-        raise InvalidRequestError("The cursor is not one that this call returned.") from error
 
 
 def news(database: Database, paging: Paging) -> Document:

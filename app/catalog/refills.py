@@ -48,7 +48,7 @@ def request_after_upgrade(
 
 def _lacking(analysis: Analysis, names: Collection[str]) -> sa.Select[str]:
     """The contents that had the analysis, of any generation, and lack some named features."""
-    own = [extractor.name for extractor in (*analysis.extractors, *analysis.earlier)]
+    own = [extractor.name for extractor in analysis.all_extractors]
     present = sa.func.sum(sa.case((features.c.extractor.in_(names), 1), else_=0))
     return (
         sa.select(features.c.content_hash)

@@ -1,38 +1,48 @@
-"""How much a person's label for a track would be worth, and why."""
+"""The queue of tracks that are most worth a person's label."""
 
-from app.analysis.answers import Prediction
-from app.live_studio.schema import Opinion, Sources
-from app.live_studio.sources import CERTAIN_FROM
+import time
 
-DISAGREEING_FROM = 0.6
+import sqlalchemy as sa
 
+from app.analyses import Task
+from app.catalog.queries import Document, documents
+from app.errors import InvalidRequestError
+from app.store.paging import Paging, number_in
+from app.store.tables import predictions
 
-def assess(
-    prediction: Prediction, sources: Sources | None, label: str | None, *, reviewed: bool
-) -> dict[str, object]:
-    """The review columns of a prediction. A priority of 0 keeps it out of the queue."""
-    reasons = {}
-    heard, sureness = prediction.label, prediction.confidence
-    if sources:
-        heard, sureness = sources.audio.label, _sureness(sources.audio)
-    sure = sureness >= CERTAIN_FROM if sources else not prediction.uncertain
-    if label and not reviewed and sure and heard not in (label, None):
-        reasons["label_contradicts_audio"] = 2 + sureness
-    if not label:
-        if sources and sources.text and sources.text.label != heard:
-            reasons["title_contradicts_audio"] = 1 + sureness
-        album = sources.album if sources else None
-        if album and album.label != heard and (sure or prediction.label != heard):
-            reasons["album_contradicts_audio"] = sureness
-        if prediction.uncertain:
-            reasons["uncertain"] = 1.25 - prediction.confidence
-        # A concert's opening often sounds like a studio's. A second source settles that.
-        others = (sources.text, sources.album) if sources else ()
-        settled = not reasons and any(one and one.label == heard for one in others)
-        if prediction.disagreement >= DISAGREEING_FROM and not settled:
-            reasons["views_disagree"] = prediction.disagreement / 4
-    return {"review_priority": round(sum(reasons.values()), 4), "review_reasons": list(reasons)}
+LONG_QUEUE, RECOUNT_AFTER_S = 20_000, 30
+_counted: dict[tuple[sa.Engine, str], tuple[int, float]] = {}
 
 
-def _sureness(opinion: Opinion) -> float:
-    return max(opinion.live, 1 - opinion.live)
+def review_queue(connection: sa.Connection, task: Task, paging: Paging) -> Document:
+    """A page of the tracks that wait for review, and how many wait in all."""
+    priority, number = predictions.c.review_priority, predictions.c.track
+    waiting = sa.select(priority, number).where(predictions.c.task == task.name, priority > 0)
+    total = _count_waiting(connection, task, waiting)
+    if paging.cursor:
+        waiting = waiting.where(sa.tuple_(priority, number) < _place_in_review(paging.cursor))
+    ranked = waiting.order_by(priority.desc(), number.desc()).limit(paging.limit + 1)
+    places = connection.execute(ranked).all()
+    return {
+        "items": documents(connection, [place.track for place in places[: paging.limit]]),
+        "next_cursor": "{}_{}".format(*places[-2]) if len(places) > paging.limit else None,
+        "waiting": total,
+    }
+
+
+def _count_waiting(connection: sa.Connection, task: Task, waiting: sa.Select[float, int]) -> int:
+    """Counting a long queue takes longer than reading a page of it, so that count is reused."""
+    key = connection.engine, task.name
+    count, counted_at = _counted.get(key, (0, 0.0))
+    if count < LONG_QUEUE or time.monotonic() - counted_at > RECOUNT_AFTER_S:
+        count = connection.execute(waiting.with_only_columns(sa.func.count())).scalar_one()
+        _counted[key] = count, time.monotonic()
+    return count
+
+
+def _place_in_review(cursor: str) -> tuple[float, int]:
+    priority, _, number = cursor.partition("_")
+    try:
+        return float(priority), number_in(number)
+    except ValueError as error:
+        raise InvalidRequestError("The cursor is not one that this call returned.") from error

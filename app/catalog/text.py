@@ -9,6 +9,7 @@ from app.vocabulary import plain
 # Only the accents of Latin, Greek and Cyrillic: in other scripts a mark makes another letter.
 ACCENTS = re.compile("[\u0300-\u036f]")
 LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+LONGEST_FOLDED = 500
 UNDIVIDED = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"}
     | dict.fromkeys("\u2018\u2019\u02bc", "'")
@@ -23,6 +24,11 @@ def searchable(*texts: str | None) -> str:
         return text
     bare = ACCENTS.sub("", unicodedata.normalize("NFD", text))
     return unicodedata.normalize("NFC", bare).translate(UNDIVIDED)
+
+
+def folded(name: str | None) -> str | None:
+    """A name as filters compare it. It is cut so that it fits an index, as folding can lengthen."""
+    return searchable(name)[:LONGEST_FOLDED] or None
 
 
 def short_key(text: str) -> str:

@@ -49,6 +49,7 @@ class Composer(Classifier[ComposerOptions]):
             "Trained only on music whose licence allows any use. Less accurate.",
         ),
     )
+    title = "Composer"
     label_help = "A composer's name, or `unknown` for anyone else"
 
     def label(self, typed: str) -> str:

@@ -53,7 +53,7 @@ def explain(
 def explain_file(
     task: Classifier[Options], version: Version, path: Path, limits: Limits, options: Options
 ) -> Verdict:
-    with Source(path, limits) as source:
+    with Source(path, limits, quick=True) as source:
         return explain(task, version, source, options)
 
 

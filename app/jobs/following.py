@@ -1,7 +1,8 @@
-"""Keeping the operating point up with the catalogue as it changes."""
+"""Keeping operating points up with the catalogue as it changes."""
 
 import time
 
+from app.analyses import TASKS
 from app.catalog import operating_point
 from app.services import Services
 from app.store import feed
@@ -16,17 +17,23 @@ class ShareFollower:
         self._seen: object = None
 
     def __call__(self) -> None:
-        if (began := time.monotonic()) < self._not_before:
+        if time.monotonic() < self._not_before:
             return
+        began, moves = time.thread_time(), []
         with self._services.database.read() as connection:
-            if (head := feed.head(connection)) == self._seen or operating_point.is_moving(
-                connection
-            ):
+            head = feed.head(connection)
+            if head == self._seen or operating_point.is_moving(connection):
                 return
-            due = operating_point.next_point(connection)
-        self._not_before = began + (time.monotonic() - began) / DUTY
-        if due:
+            for task in TASKS.values():
+                now = operating_point.current(connection, task)
+                drawn = operating_point.draw(connection, task, now.settings)
+                if (point := operating_point.due(connection, task, now, drawn)) is not None:
+                    moves.append((task, point, now.revision))
+        self._not_before = time.monotonic() + (time.thread_time() - began) / DUTY
+        for move in moves:
             with self._services.database.write() as connection:
-                operating_point.move(connection, self._services.jobs, *due)
-        else:
+                # An activation may have come meanwhile, and its job sets the point.
+                if not operating_point.is_moving(connection):
+                    operating_point.move(connection, self._services.jobs, *move)
+        if not moves:
             self._seen = head

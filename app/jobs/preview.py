@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from app.analyses import TASKS, Task
+from app.analysis.context import Point
 from app.analysis.protocol import Version
 from app.catalog import previews
-from app.catalog.judging import Judgement, concerned, judge
+from app.catalog.judging import Judged, Made, concerned, judge
 from app.catalog.locks import lock_tracks
 from app.jobs.context import Context
 from app.jobs.refill import fill_features
-from app.jobs.scoring import batches, predicted
+from app.jobs.scoring import batches, point_under, scored_by
 from app.registry import lineage
 from app.store.tables import Row
 from app.vocabulary import Role
@@ -31,23 +32,26 @@ def preview(context: Context, job_id: str, _: int) -> None:
         )
     tallies: tuple[Tally, Tally] = Counter(), Counter()
     changed = skipped = 0
+    point, now = point_under(context, task, version, _scored)
     for rows in batches(context, job_id, task):
-        before, after = (_judged(context, task, one, rows) for one in (active, version))
+        before = _judged(context, task, active, now.point, rows)
+        after = _judged(context, task, version, point, rows)
         both = before.keys() & after.keys()
-        differing = [n for n in both if before[n].prediction.label != after[n].prediction.label]
+        differing = [number for number in both if _label(before[number]) != _label(after[number])]
         with services.database.write() as connection:
             existing = [after[row.number] for row in lock_tracks(connection, differing)]
-            previews.record(connection, existing)
-        changed, skipped = changed + len(existing), skipped + len(rows) - len(both)
+            previews.record(connection, version.id, existing)
+        scored = [
+            n
+            for n in both
+            if (before[n].version_id, after[n].version_id) == (active.id, version.id)
+        ]
+        changed, skipped = changed + len(existing), skipped + len(rows) - len(scored)
         for tally, judged in zip(tallies, (before, after), strict=True):
-            fair = (
-                judged[n]
-                for n in both
-                if judged[n].row.own_label and judged[n].row.id not in trained
-            )
             tally.update(
-                (one.row.own_label, task.agrees(one.row.own_label, one.prediction.label))
-                for one in fair
+                (label, task.agrees(label, _label(judged[n])))
+                for n in scored
+                if (label := judged[n].track.label) and judged[n].row.id not in trained
             )
     scores = {"tracks": tallies[0].total()}
     on_labels = scores | dict(
@@ -60,26 +64,34 @@ def preview(context: Context, job_id: str, _: int) -> None:
         )
 
 
-def _judged(
-    context: Context, task: Task, version: Version, rows: Sequence[Row]
-) -> dict[int, Judgement]:
-    """The tracks as they would be stored under a version, if it has or can get their features."""
-    database, numbers = context.services.database, {row.number for row in rows}
-    with database.read() as connection:
-        related = concerned(connection, task, numbers)
-    others = [row for row in related if row.model_version not in (None, version.id)]
-    made = predicted(context, task, version, others)
-    lacking = [row for row in others if row.number not in made]
+def _scored(context: Context, task: Task, version: Version, rows: Sequence[Row]) -> Made:
+    """As `scored_by`, once the features that the version lacks have been worked out."""
+    made = scored_by(context, task, version, rows)
+    lacking = [
+        row
+        for row in rows
+        if row.model_version not in (None, version.id) and row.number not in made
+    ]
     for digest in {row.content_hash for row in lacking}:
         fill_features(context, digest, task, version.extractors)
-    made |= predicted(context, task, version, lacking)
+    return {**made, **scored_by(context, task, version, lacking)}
+
+
+def _judged(
+    context: Context, task: Task, version: Version, point: Point, batch: Sequence[Row]
+) -> dict[int, Judged]:
+    """The tracks as activating a version would store them."""
+    database, numbers = context.services.database, {row.number for row in batch}
     with database.read() as connection:
-        judged = judge(connection, task, related, {n: (version.id, one) for n, one in made.items()})
-    return {
-        one.row.number: one
-        for one in judged
-        if one.row.number in numbers and one.version_id == version.id
-    }
+        rows = concerned(connection, task, numbers)
+    made = _scored(context, task, version, rows)
+    with database.read() as connection:
+        judged = judge(connection, task, rows, made, point)
+    return {one.row.number: one for one in judged if one.row.number in numbers}
+
+
+def _label(judged: Judged) -> str | None:
+    return judged.judgement.prediction.label
 
 
 def _balanced_accuracy(tally: Tally) -> float | None:

@@ -116,7 +116,7 @@ def _end_if_done(
     services.jobs.succeed(connection, job.id, result)
     if job.parameters["upgrade"] and isinstance(analysis, Classifier):
         active = services.registry.active(connection, analysis)
-        today = {extractor.name for extractor in analysis.extractors}
+        today = {extractor.name for extractor in (*analysis.extractors, *analysis.on_demand)}
         if active.origin != "shipped" and not today.issuperset(active.description["extractors"]):
             parameters = {"task": analysis.name, "model_version": active.id}
             services.jobs.create(connection, JobKind.REFIT, parameters, None)

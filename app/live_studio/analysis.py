@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from app.analysis.answers import about
 from app.analysis.protocol import Classifier, Features, Shipped
+from app.live_studio.context import LiveStudioContext
 from app.live_studio.extractors import FIRST_LISTENING, LISTENING, NAME, PAPER
 from app.live_studio.schema import LiveStudioAnswer
 from app.live_studio.share import logit
@@ -51,7 +52,10 @@ class LiveStudio(Classifier[LiveStudioOptions]):
             "Trained on concerts and studio tracks simulated from openly licensed sounds.",
         ),
     )
+    title = "Live or studio"
     label_help = "`live` or `studio`"
+    labels = (LIVE, STUDIO)
+    context = LiveStudioContext()
 
     def warm_up(self) -> None:
         from app.live_studio.listening import load_networks

@@ -55,7 +55,7 @@ def _predictions(model: Model, views: Views, votes: Floats) -> list[Prediction]:
             uncertain=max(p, 1 - p) < CERTAIN_FROM,
             disagreement=disagreement,
             warnings=(EXCERPT_WARNING,) if short else (),
-            runs_on=gapless,
+            details={"runs_on": gapless},
         )
         for p, disagreement, short, gapless in zip(
             live.tolist(), spread.tolist(), doubtful, runs_on.tolist(), strict=True

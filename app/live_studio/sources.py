@@ -38,14 +38,17 @@ def combine(
     album: Sequence[tuple[Prediction, Reading | None]], point: OperatingPoint
 ) -> list[tuple[Prediction, Sources]]:
     """For one album's tracks, or a single track, each with its sound's prediction and its text."""
-    witnesses = [Witness(logit(one.probabilities[LIVE]), text, one.runs_on) for one, text in album]
+    witnesses = [
+        Witness(logit(one.probabilities[LIVE]), text, bool(one.details.get("runs_on")))
+        for one, text in album
+    ]
     combined = []
     for (heard, text), witness, weighed in zip(
         album, witnesses, weigh(witnesses, point), strict=True
     ):
         others = weighed.album
         sources = Sources(
-            audio=AudioOpinion(*_shown(witness.sound), heard.runs_on),
+            audio=AudioOpinion(*_shown(witness.sound), witness.runs_on),
             album=None if others is None else AlbumOpinion(*_shown(others), len(album) - 1),
             text=TextOpinion(*_shown(text.log_odds), text.words, text.field) if text else None,
         )

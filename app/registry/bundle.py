@@ -64,7 +64,7 @@ def read_bundle(path: Path) -> Bundle:
         model, pool = load_model(bundle.model), load_pool(bundle.pool)
         if (task := TASKS.get(model.task)) is None:
             raise DamagedFileError(f"The version is for {model.task!r}, which this release lacks.")
-        known = {extractor.name for extractor in (*task.extractors, *task.earlier)}
+        known = {extractor.name for extractor in task.all_extractors}
         if not model.extractors or not known.issuperset(model.extractors):
             raise DamagedFileError(
                 f"The version reads the features {', '.join(model.extractors)}, and this release "

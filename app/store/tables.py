@@ -65,9 +65,13 @@ def _created() -> Column[Any]:
     return _needed("created_at", Moment, default=now)
 
 
+def _index_where(name: str, condition: str, *columns: str) -> Index:
+    where = sa.text(condition)
+    return Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
 def _index_where_set(name: str, column: str, *more: str) -> Index:
-    is_set = sa.text(f"{column} IS NOT NULL")
-    return Index(name, column, *more, sqlite_where=is_set, postgresql_where=is_set)
+    return _index_where(name, f"{column} IS NOT NULL", column, *more)
 
 
 contents = Table(
@@ -107,8 +111,10 @@ albums = Table(
     _needed("disc_count", sa.Integer, default=0),
     _needed("search_text", Text, default=""),
     _created(),
-    _index_where_set("albums_by_title", "title", "number"),
-    _index_where_set("albums_by_artist", "artist", "number"),
+    Column("folded_title", Text),  # As filters compare it: see `catalog.text.folded`.
+    Column("folded_artist", Text),
+    _index_where_set("albums_by_title", "folded_title", "number"),
+    _index_where_set("albums_by_artist", "folded_artist", "number"),
     _index_where_set("albums_by_verdict", "verdict", "number"),
     _index_where_set("albums_by_upc", "upc", "number"),
     sqlite_autoincrement=True,
@@ -141,12 +147,40 @@ tracks = Table(
     _needed("in_place", Boolean, server_default=sa.false()),  # The file is read from there.
     Column("analysed_at", Moment),
     Column("updated_at", Moment),
+    Column("version", Text),
+    Column("composer", Text),
+    Column("work", Text),
+    Column("genre", Text),
+    Column("supplier", Text),
+    Column("year", sa.Integer),
+    Column("musicbrainz_album_id", Text),
+    Column("tag_encoding", Text),
+    Column("album_key", Text),
+    Column("song_key", Text),
+    Column("description_revision", sa.Integer),  # Null until a job has described it anew.
+    Column("folded_artist", Text),  # As filters compare it: see `catalog.text.folded`.
+    Column("folded_album", Text),
+    Column("folded_album_artist", Text),
+    Column("tempo_bpm", Double),
+    Column("metre", Text),
+    Column("key", Text),
+    Column("audio_hash", Text),  # Of the encoded audio without its tags.
+    Column("source_stamp", Text),  # The source's size and times when it last had this content.
+    Column("import_key", Text),  # A digest of the row and options that it was last imported with.
+    _needed("missing", Boolean, server_default=sa.false()),  # An import found its source gone.
+    Index("tracks_by_audio", "audio_hash", "number"),
+    _index_where_set("tracks_by_source", "source"),
+    Index("tracks_by_missing", "missing", "number"),
     _index_where_set("tracks_by_album_id", "album_id", "number"),
-    _index_where_set("tracks_by_album", "album", "number"),
-    _index_where_set("tracks_by_album_artist", "album_artist", "number"),
+    _index_where_set("tracks_by_album", "folded_album", "number"),
+    _index_where_set("tracks_by_album_artist", "folded_album_artist", "number"),
     _index_where_set("tracks_by_upc", "upc", "number"),
     Index("tracks_by_status", "status", "number"),
-    Index("tracks_by_artist", "artist", "number"),
+    _index_where_set("tracks_by_artist", "folded_artist", "number"),
+    _index_where_set("tracks_by_supplier", "supplier", "number"),
+    _index_where_set("tracks_by_album_key", "album_key"),
+    _index_where_set("tracks_by_song_key", "song_key", "number"),
+    _index_where("tracks_to_describe", "description_revision IS NULL", "number"),
     Index("tracks_by_isrc", "isrc", "number"),
     sqlite_autoincrement=True,
 )
@@ -157,6 +191,7 @@ labels = Table(
     Column("task", Text, primary_key=True),
     _needed("label", Text),
     _needed("reviewed", Boolean),
+    Column("claim", Text),  # What the supplier last said, also once a person has overruled it.
     Index("labels_by_task", "task", "track"),
     Index("labels_by_label", "task", "label", "track"),
 )
@@ -171,8 +206,11 @@ blocks = Table(
     "blocks",
     metadata,
     _id(),
-    _needed("external_id", Text, unique=True),
+    Column("external_id", Text, unique=True),
     _created(),
+    Column("audio_hash", Text, index=True),
+    Column("title", Text),
+    Column("artist", Text),
 )
 predictions = Table(
     "predictions",
@@ -191,9 +229,21 @@ predictions = Table(
     _needed("stale", Boolean, server_default=sa.false()),
     Column("sources", JSON(none_as_null=True)),
     Column("revision", sa.Integer),  # Of the operating point that it was weighed by.
+    Column("own", JSON),  # The model's prediction for the file alone.
     Index("predictions_by_label", "task", "label", "track"),
     Index("predictions_by_doubt", "task", "uncertain", "track"),
     Index("predictions_by_priority", "task", "review_priority", "track"),
+)
+verdicts = Table(
+    "verdicts",
+    metadata,
+    _part_of("track", Serial, "tracks.number"),
+    Column("task", Text, primary_key=True),
+    Column("label", Text),
+    _needed("confidence", Double),
+    _needed("decided_by", Text),
+    Index("verdicts_by_label", "task", "label", "track", "confidence"),
+    Index("verdicts_by_confidence", "task", "confidence"),
 )
 changes = Table(
     "changes",
@@ -303,6 +353,13 @@ import_items = Table(
     _needed("status", Text),
     Column("track_id", Text),
     Column("error", JSON),
+    Column("outcome", Text),
+    Column("external_id", Text),
+    Column("found", JSON(none_as_null=True)),
+    Column("eight_bit_tags", Boolean),
+    Index("import_items_by_outcome", "job_id", "outcome", "number"),
+    Index("import_items_by_track", "job_id", "track_id"),
+    Index("import_items_by_external_id", "job_id", "external_id"),
     Index("import_items_by_status", "job_id", "status", "number"),
 )
 import_batches = Table(

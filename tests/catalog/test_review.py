@@ -1,11 +1,9 @@
 import pytest
 
 from app.analysis.answers import Prediction
-from app.analysis.protocol import TrackText
-from app.catalog.review import assess
-from app.live_studio.sources import combine
-from app.live_studio.text import read
-from app.live_studio.weighing import OperatingPoint
+from app.analysis.context import TrackInContext
+from app.analysis.text import TrackText
+from app.live_studio.context import LiveStudioContext
 
 APPLAUSE_ONLY_AT_THE_END = Prediction(
     label="live",
@@ -26,6 +24,6 @@ APPLAUSE_ONLY_AT_THE_END = Prediction(
     ],
 )
 def test_views_that_disagree_need_no_review_if_the_title_or_album_agrees(title, tracks, reasons):
-    album = [(APPLAUSE_ONLY_AT_THE_END, read(TrackText(title)))] * tracks
-    prediction, sources = combine(album, OperatingPoint())[0]
-    assert assess(prediction, sources, None, reviewed=False)["review_reasons"] == reasons
+    context, track = LiveStudioContext(), TrackInContext(APPLAUSE_ONLY_AT_THE_END, TrackText(title))
+    judgement = context.combine([track] * tracks, {})[0]
+    assert list(context.review_reasons(track, judgement)) == reasons

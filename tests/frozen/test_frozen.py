@@ -23,7 +23,7 @@ MOST_VALUES = 400
 EXTRACTORS = [
     pytest.param(extractor, kind, id=f"{extractor.name}-{kind}")
     for analysis in ANALYSES.values()
-    for extractor in (*analysis.extractors, *analysis.earlier)
+    for extractor in analysis.all_extractors
     for kind in sorted(analysis.kinds)
 ]
 MODELS = [

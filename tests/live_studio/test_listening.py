@@ -78,7 +78,7 @@ def song(length_s, fade_s=0):
 
 @pytest.mark.parametrize(("fade_s", "runs_on"), [(0, True), (3, False)])
 def test_a_track_runs_on_if_it_is_cut_off_before_it_dies_away(fade_s, runs_on):
-    assert predicted(song(60, fade_s)).runs_on is runs_on
+    assert predicted(song(60, fade_s)).details["runs_on"] is runs_on
 
 
 @pytest.mark.parametrize(("length_s", "fade_s"), [(20, 0), (70, 0), (70, 6)])

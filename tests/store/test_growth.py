@@ -33,7 +33,7 @@ def scoring_batch(database):
 
 
 def sample_for_the_share(_):
-    return operating_point._sample
+    return lambda connection: operating_point.draw(connection, TASKS["live-studio"], {}).rows
 
 
 def finished_jobs(_):

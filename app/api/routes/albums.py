@@ -7,12 +7,14 @@ from fastapi import Query
 from app.api.guard import guarded_router, needs
 from app.api.resources import Album, AlbumVerdict, AlbumWithTracks, Page
 from app.api.state import AppServices, Paged
-from app.catalog import queries
+from app.catalog import album_queries
 from app.catalog.fields import TrackFields
 from app.errors import NotFoundError
+from app.store.paging import Paging
 from app.vocabulary import Scope
 
 router = guarded_router("Catalogue")
+TRACKS_AT_ONCE = 5000
 
 
 @router.get("/albums", response_model=Page[Album], **needs(Scope.READ))
@@ -31,14 +33,21 @@ def list_albums(
     typed = {"title": title, "artist": artist, "upc": upc}
     exact = TrackFields.checked(typed).model_dump(include=set(typed))
     with services.database.read() as connection:
-        rows, cursor = queries.search_albums(connection, paging, q, verdict=verdict, **exact)
+        rows, cursor = album_queries.search(connection, paging, q=q, verdict=verdict, **exact)
     return {"items": rows, "next_cursor": cursor}
 
 
 @router.get(
     "/albums/{album_id}", response_model=AlbumWithTracks, **needs(Scope.READ, NotFoundError)
 )
-def get_album(services: AppServices, album_id: str) -> Any:
+def get_album(
+    services: AppServices,
+    album_id: str,
+    cursor: Annotated[
+        str | None, Query(description="The `next_cursor` of the page before.")
+    ] = None,
+    limit: Annotated[int, Query(ge=1, le=TRACKS_AT_ONCE)] = TRACKS_AT_ONCE,
+) -> Any:
     """An album with its tracks."""
     with services.database.read() as connection:
-        return queries.album(connection, album_id)
+        return album_queries.album(connection, album_id, Paging(cursor, limit))

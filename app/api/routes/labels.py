@@ -10,14 +10,15 @@ from app.api.guard import guarded_router, needs
 from app.api.resources import Body, Page, Record, Track
 from app.api.routes.tracks import written
 from app.api.state import AppServices, CurrentCaller, Paged
-from app.catalog import locks, queries, tracks
+from app.catalog import labels, locks, review, tracks
 from app.catalog.fields import Text, TrackFields
-from app.errors import NotFoundError, TooManyRequestsError
+from app.errors import ConflictError, NotFoundError, TooManyRequestsError
 from app.jobs import intake
 from app.vocabulary import Scope
 
 router = guarded_router("Catalogue")
-LABELLING = needs(Scope.WRITE, NotFoundError, TooManyRequestsError)
+LABELLED_AT_ONCE = 5000  # A statement takes only so many parameters.
+LABELLING = needs(Scope.WRITE, NotFoundError, ConflictError, TooManyRequestsError)
 
 
 class Label(Body):
@@ -32,9 +33,23 @@ class Label(Body):
         return TrackFields.checked({TASKS[task].field_name: self.label}).labels.get(task)
 
 
+class TrackLabel(Label):
+    expected: Label | None = Field(
+        None,
+        description="The label that the track must still have. Otherwise the answer is 409.",
+        examples=[None],
+    )
+
+
+class PreviousLabel(Record):
+    label: str | None
+    reviewed: bool
+
+
 class LabelledAlbum(Record):
     id: str
     track_ids: list[str] = Field(description="The tracks that the task applies to.")
+    previous: dict[str, PreviousLabel] = Field(description="By track, what an undo would set.")
 
 
 class ReviewPage(Page[Track]):
@@ -43,13 +58,16 @@ class ReviewPage(Page[Track]):
 
 @router.put("/tracks/{track_id}/labels/{task}", response_model=Track, **LABELLING)
 def set_label(
-    services: AppServices, caller: CurrentCaller, track_id: str, task: TaskName, body: Label
+    services: AppServices, caller: CurrentCaller, track_id: str, task: TaskName, body: TrackLabel
 ) -> Any:
     """Give a track its true label, or remove it with null. Co-training learns from it."""
     label = body.checked(task)
 
     def change(connection: sa.Connection) -> None:
         track = locks.lock_track(connection, track_id)
+        if body.expected:
+            expected = body.expected.checked(task), body.expected.reviewed
+            labels.check_unchanged(connection, TASKS[task], track, *expected)
         tracks.analyses_for(
             intake.kind_of(services, connection, track), [], [task] if label else []
         )
@@ -66,20 +84,26 @@ def set_album_label(
     """Give every track of an album the same label, or remove theirs with null."""
     label = body.checked(task)
 
-    def change(connection: sa.Connection) -> list[str]:
+    def change(connection: sa.Connection) -> LabelledAlbum:
         members = [
             track
             for track in locks.lock_album(connection, album_id)
             if intake.kind_of(services, connection, track) in TASKS[task].kinds
         ]
-        intake.set_label(services, connection, members, task, label, caller, reviewed=body.reviewed)
-        return [track.id for track in members]
+        previous: dict[str, Any] = {}
+        for at in range(0, len(members), LABELLED_AT_ONCE):
+            part = members[at : at + LABELLED_AT_ONCE]
+            previous |= labels.current(connection, task, part)
+            intake.set_label(
+                services, connection, part, task, label, caller, reviewed=body.reviewed
+            )
+        return LabelledAlbum(id=album_id, track_ids=list(previous), previous=previous)
 
-    return LabelledAlbum(id=album_id, track_ids=services.database.transact(change))
+    return services.database.transact(change)
 
 
 @router.get("/review", response_model=ReviewPage, **needs(Scope.READ))
 def review_queue(services: AppServices, paging: Paged, task: TaskName = DEFAULT_TASK) -> Any:
     """The tracks most worth a person's label, best first. A labelled track leaves the queue."""
     with services.database.read() as connection:
-        return queries.review_queue(connection, TASKS[task], paging)
+        return review.review_queue(connection, TASKS[task], paging)

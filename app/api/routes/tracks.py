@@ -56,7 +56,7 @@ def written(services: Services, caller: Caller, track_id: str) -> queries.Docume
     """A track as the answer to a write. Predictions are for keys that may read."""
     with services.database.read() as connection:
         track = queries.track(connection, track_id)
-    return track if caller.may(Scope.READ) else track | {"predictions": {}}
+    return track if caller.may(Scope.READ) else track | {"predictions": {}, "verdicts": {}}
 
 
 async def _delivery(state: State, form: FileForm, fields: TrackFields) -> Delivery:
