@@ -15,7 +15,8 @@ from app.errors import ConflictError, InvalidRequestError, NotFoundError
 from app.services import Services
 from app.settings import Settings
 from app.store import backups
-from app.store.files import Folder, disk_errors, written_whole
+from app.store.disk import disk_errors
+from app.store.files import Folder, written_whole
 from app.store.tables import now
 
 MANIFEST, FILES = "backup.json", "files"
@@ -70,7 +71,7 @@ def restore(settings: Settings, folder: Path) -> str:
         return True
 
     # The database goes last, so that a restore that failed can simply be run again.
-    copied, _ = _each(put, (name for name, _ in Folder(str(folder / FILES)).sizes("")))
+    copied, _ = _each(put, (name for name, _ in Folder(str(folder / FILES)).listed("")))
     if (key := folder / settings.admin_key_path.name).exists():
         with written_whole(settings.admin_key_path) as partial:
             shutil.copy(key, partial)

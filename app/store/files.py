@@ -1,6 +1,5 @@
 """Files in a folder or an S3 bucket."""
 
-import errno
 import os
 import secrets
 import shutil
@@ -10,19 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from app.errors import (
-    DiskFullError,
-    InvalidRequestError,
-    NotFoundError,
-    StoreRefusedError,
-    TooLargeError,
-    UnavailableError,
-)
+from app.errors import InvalidRequestError
+from app.store.disk import FileInfo, check_size, disk_errors
 
 DEFAULT_TIMEOUT_S = 4
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
-REFUSED = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class Files(Protocol):
@@ -38,6 +28,11 @@ class Files(Protocol):
 
     def delete(self, name: str) -> None:
         """A file that does not exist counts as deleted."""
+
+    def info(self, name: str) -> FileInfo: ...
+
+    def listed(self, prefix: str) -> Iterator[tuple[str, FileInfo]]:
+        """Everything under the folder `prefix`, by its whole name."""
 
     def sizes(self, prefix: str) -> Iterator[tuple[str, int]]:
         """The whole name and the bytes of everything under the folder `prefix`."""
@@ -59,23 +54,36 @@ class Folder:
             flush(target)
 
     def read(self, name: str, start: int, count: int) -> bytes:
-        with disk_errors(), (self._path / name).open("rb") as file:
+        with disk_errors(), open(self._path / name, "rb", opener=_open_at_once) as file:
+            FileInfo.of(os.fstat(file.fileno()))  # Refuses all but a regular file.
             file.seek(start)
             return file.read(count)
 
     def download(self, name: str, target: Path, max_bytes: int | None = None) -> None:
         with disk_errors():
-            check_size((self._path / name).stat().st_size, max_bytes)
+            check_size(self.info(name).bytes, max_bytes)
             shutil.copyfile(self._path / name, target)
 
     def delete(self, name: str) -> None:
         with disk_errors():
             (self._path / name).unlink(missing_ok=True)
 
-    def sizes(self, prefix: str) -> Iterator[tuple[str, int]]:
+    def info(self, name: str) -> FileInfo:
+        with disk_errors():
+            return FileInfo.of((self._path / name).stat())
+
+    def listed(self, prefix: str) -> Iterator[tuple[str, FileInfo]]:
         with disk_errors():
             for path in filter(Path.is_file, (self._path / prefix).rglob("*")):
-                yield path.relative_to(self._path).as_posix(), path.stat().st_size
+                yield path.relative_to(self._path).as_posix(), FileInfo.of(path.stat())
+
+    def sizes(self, prefix: str) -> Iterator[tuple[str, int]]:
+        return ((name, info.bytes) for name, info in self.listed(prefix))
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """Opening a named pipe would otherwise wait for a writer."""
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def open_files(location: str, timeout_s: float = DEFAULT_TIMEOUT_S) -> Files:
@@ -87,25 +95,6 @@ def open_files(location: str, timeout_s: float = DEFAULT_TIMEOUT_S) -> Files:
     if "://" in location.removeprefix("file://"):
         raise InvalidRequestError(f"{location!r} is neither a folder nor an s3:// address.")
     return Folder(location)
-
-
-def check_size(size: int, max_bytes: int | None) -> None:
-    if max_bytes and size > max_bytes:
-        raise TooLargeError(f"The file is larger than {max_bytes:,} bytes.")
-
-
-@contextmanager
-def disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno in NO_ROOM:
-            raise DiskFullError("The server's disk is full.") from error
-        if error.errno in ABSENT:
-            raise NotFoundError("The file does not exist.") from error
-        if error.errno in REFUSED:
-            raise StoreRefusedError(f"The server cannot use the file: {error.strerror}.") from error
-        raise UnavailableError("The file store cannot be reached.") from error
 
 
 def flush(path: Path) -> None:

@@ -1,10 +1,15 @@
 """S3's answers, from a real store and from a mock where that cannot give them."""
 
+import http.client
+import os
 import secrets
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
+import boto3
 import httpx
 import psutil
 import pytest
@@ -54,7 +59,8 @@ def error(code):
 def test_a_file_is_put_listed_read_and_deleted(files, source, tmp_path):
     for name in ("a/b c+é%20.mp3", "ab/d"):
         files.put(name, source)
-    assert list(dict(files.sizes("a"))) == ["a/b c+é%20.mp3"]
+    assert dict(files.listed("a")) == {"a/b c+é%20.mp3": files.info("a/b c+é%20.mp3")}
+    assert files.info("ab/d").bytes == 10
     assert files.read("ab/d", 3, 4) == b"3456"
     files.download("a/b c+é%20.mp3", tmp_path / "copy", 10)
     assert (tmp_path / "copy").read_bytes() == source.read_bytes()
@@ -66,12 +72,77 @@ def test_a_file_is_put_listed_read_and_deleted(files, source, tmp_path):
         files.read("ab/d", 0, 1)
 
 
+def test_a_named_pipe_is_no_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(NotFoundError):
+        open_files(str(tmp_path)).read("pipe", 0, 1)
+
+
 def test_a_large_file_goes_in_parts(files, source, tmp_path, monkeypatch):
-    monkeypatch.setattr(bucket, "PART_BYTES", 2**20)
+    monkeypatch.setattr(bucket, "MULTIPART_FROM_BYTES", 2**20)
+    monkeypatch.setattr(bucket, "PART_BYTES", 5 * 2**20)
     source.write_bytes(secrets.token_bytes(6 * 2**20))
     files.put("large", source)
     files.download("large", tmp_path / "copy")
     assert (tmp_path / "copy").read_bytes() == source.read_bytes()
+
+
+@pytest.mark.parametrize("failures", [1, 3])
+def test_only_a_failed_part_is_sent_again(connect, source, monkeypatch, failures):
+    monkeypatch.setattr(bucket, "MULTIPART_FROM_BYTES", 4)
+    monkeypatch.setattr(bucket, "PART_BYTES", 4)
+    parts, others = [], []
+
+    def answer(request):
+        if request.command != "PUT":
+            others.append(request.command)
+            return request.reply(200, b"<Result><UploadId>u</UploadId></Result>")
+        parts.append(request.body)
+        failing = request.body == b"4567" and parts.count(b"4567") <= failures
+        return request.reply(500 if failing else 200, headers={"ETag": "e"})
+
+    outcome = pytest.raises(UnavailableError) if failures == 3 else nullcontext()
+    with mock_server(answer) as url, outcome:
+        connect(url).put("large", source)
+    assert sorted(parts) == [b"0123", *[b"4567"] * min(failures + 1, 3), b"89"]
+    assert others == ["POST", "DELETE" if failures == 3 else "POST"]
+
+
+def test_a_versioned_bucket_keeps_nothing_of_a_deleted_file(s3, connect, source):
+    files = connect(s3.settings["AWS_ENDPOINT"], location="s3://versioned", **s3.settings)
+    client = boto3.Session().client("s3", endpoint_url=s3.settings["AWS_ENDPOINT"])
+    client.create_bucket(Bucket="versioned")
+    client.put_bucket_versioning(Bucket="versioned", VersioningConfiguration={"Status": "Enabled"})
+    for name in ("song", "song", "song-2"):
+        files.put(name, source)
+    files.delete("song")
+    left = client.list_object_versions(Bucket="versioned")
+    assert [item["Key"] for item in left["Versions"] + left.get("DeleteMarkers", [])] == ["song-2"]
+
+
+def test_keys_that_were_missing_at_first_are_looked_up_again(connect, tmp_path):
+    keys = tmp_path / "credentials"
+    without = {"AWS_ACCESS_KEY_ID": "", "AWS_SHARED_CREDENTIALS_FILE": str(keys)}
+    with mock_server(lambda request: request.reply(200, b"ab")) as url:
+        files = connect(url, **without)
+        with pytest.raises(StoreRefusedError, match="no keys"):
+            files.read("a", 0, 2)
+        keys.write_text("[default]\naws_access_key_id = a\naws_secret_access_key = b\n")
+        assert files.read("a", 0, 2) == b"ab"
+
+
+def test_a_tls_error_in_mid_download_is_tried_again(connect, tmp_path, monkeypatch):
+    faults, read = [ssl.SSLError("bad record mac")], http.client.HTTPResponse.read
+
+    def read_or_fail(response, *size):
+        if faults:
+            raise faults.pop()
+        return read(response, *size)
+
+    monkeypatch.setattr(http.client.HTTPResponse, "read", read_or_fail)
+    with mock_server(lambda request: request.reply(200, b"audio")) as url:
+        connect(url).download("a", tmp_path / "copy")
+    assert (faults, (tmp_path / "copy").read_bytes()) == ([], b"audio")
 
 
 def test_only_the_keyed_s3_socket_leads_into_the_compose_files_store(s3):
@@ -112,7 +183,7 @@ def test_any_key_is_listed_across_pages(connect):
         )
 
     with mock_server(answer) as url:
-        assert list(dict(connect(url).sizes("in"))) == ["in/a//b.mp3", "in/c\x01.mp3", "in/d/"]
+        assert list(dict(connect(url).listed("in"))) == ["in/a//b.mp3", "in/c\x01.mp3", "in/d/"]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +197,7 @@ def test_any_key_is_listed_across_pages(connect):
         (404, "NoSuchKey", NotFoundError, "file does not exist", 1),
         (507, "XMinioStorageFull", DiskFullError, "full", 1),
         (503, "SlowDown", UnavailableError, "503 SlowDown", 3),
+        (400, "ThrottlingException", UnavailableError, "400 ThrottlingException", 3),
     ],
 )
 def test_an_error_names_its_cause_and_is_retried_only_if_it_may_pass(
