@@ -39,6 +39,7 @@ services:
     environment:
       POSTGRES_USER: greenroom
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    shm_size: 256mb  # Parallel queries and VACUUM can need more than Docker's 64 MB.
     command: [postgres, -c, max_connections=300]
     volumes: [database:/var/lib/postgresql/data]
     healthcheck:
