@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -19,17 +20,21 @@ import psycopg
 import pytest
 import yaml
 
+from tests.launcher import Forked
+
 KEY = "test-admin-key"
 COMPOSE = Path(__file__).parents[1] / "docker-compose.yml"
 SERVER_USER = "postgres" if os.geteuid() == 0 else None  # The servers refuse to run as root.
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Each client would load the certificates.
 GREENROOM = [sys.executable, "-m", "app"]
 
 
 def until(condition, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.1)
+        waited_s = time.monotonic() - began
+        assert waited_s < timeout_s, "waited too long"
+        time.sleep(min(0.02 + waited_s / 10, 0.25))  # Asking costs the server time too.
     return value
 
 
@@ -53,12 +58,13 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("TESTS_NEED_EVERYTHING") else pytest.skip)(reason)
+
+
 def program(name):
-    if path := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
-        return path
-    return (pytest.fail if os.environ.get("TESTS_NEED_EVERYTHING") else pytest.skip)(
-        f"{name} is not on PATH"
-    )
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    return path or missing(f"{name} is not on PATH")
 
 
 def environment(folder, **settings):
@@ -79,19 +85,28 @@ def environment(folder, **settings):
 
 
 class Process:
-    """`greenroom serve` or `greenroom worker`, with a client for the former."""
+    """`greenroom serve` or `greenroom worker`, with a client for the former.
 
-    def __init__(self, folder, command="serve", prefix=(), **settings):
+    In a test it is forked with its imports done, unless it needs a `fresh` interpreter.
+    """
+
+    def __init__(self, folder, command="serve", prefix=(), fresh=False, **settings):
         self.folder, self.settings, self._prefix = Path(folder), settings, prefix
+        other_code = any(name.startswith(("PYTHON", "LD_")) for name in settings)
+        self._fresh = fresh or prefix or other_code or "PYTEST_VERSION" not in os.environ
         self._arguments = ["serve", "--port", "0"] if command == "serve" else [command]
         self.start()
 
     def start(self):
         self._log = Path(tempfile.mkstemp(dir=self.folder.parent, suffix=".log")[1])
+        env = environment(self.folder, **self.settings)
+        if not self._fresh:
+            self.process = Forked(self._arguments, env, self.folder.parent, self._log)
+            return
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [*self._prefix, *GREENROOM, *self._arguments],
-                env=environment(self.folder, **self.settings),
+                env=env,
                 cwd=self.folder.parent,
                 stdout=log,
                 stderr=log,
@@ -108,7 +123,7 @@ class Process:
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(
-            base_url=f"{self.url}/v1", headers=headers, timeout=120, trust_env=False
+            base_url=f"{self.url}/v1", headers=headers, timeout=120, trust_env=False, verify=NO_TLS
         )
 
     @property
@@ -165,6 +180,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c max_connections=200"
+        options += " -c fsync=off"  # The tests kill processes, never the machine.
         self.control("start", "-w", "-l", f"{self._folder}/log", "-o", options)
 
     def crash(self):
@@ -214,6 +230,7 @@ class S3:
         services = yaml.safe_load(COMPOSE.read_text())["services"]
         self.socket = Path(tempfile.mkdtemp()) / "s3.sock"  # A socket's path must be short.
         mine = ports | {"dir": folder, "s3.localSocket": self.socket, "volume.max": 200}
+        mine["master.electionTimeout"] = "1s"  # Or the first upload would wait for over 10 s.
         self.process = subprocess.Popen(
             [
                 program("weed"),
@@ -229,7 +246,8 @@ class S3:
 
     def _answers(self):
         try:
-            return httpx.get(f"{self.settings['AWS_ENDPOINT']}/healthz", trust_env=False).is_success
+            url = f"{self.settings['AWS_ENDPOINT']}/healthz"
+            return httpx.get(url, trust_env=False, verify=NO_TLS).is_success
         except httpx.TransportError:
             return False
 

@@ -14,7 +14,6 @@ from enum import IntEnum
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from app.analyses import ANALYSES
 from app.compute.child import Child
 from app.errors import ClientLeftError, UnavailableError
 from app.settings import Settings
@@ -60,8 +59,8 @@ def start_template(*, preload: bool = True) -> None:
     # Without these, glibc hands each large array back to the kernel and faults the next one in.
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
-    modules = [module for analysis in ANALYSES.values() for module in analysis.modules if preload]
-    multiprocessing.set_forkserver_preload([__name__, "app.learning.files", *modules])
+    libraries = "app.compute.template" if preload else "app.learning.files"
+    multiprocessing.set_forkserver_preload([__name__, libraries])
     multiprocessing.forkserver.ensure_running()
 
 
@@ -85,12 +84,12 @@ class Processes:
         start_template()
         self.count, self._timeout_s, self._max_tasks = count, timeout_s, max_tasks
         self._new_child = partial(Child, niceness, warm_up)
-        self._minders = ThreadPoolExecutor(count)  # A thread waits for each busy child.
+        self._waiters = ThreadPoolExecutor(count)  # A thread waits for each busy child.
         self._idle: list[Child] = []  # The most recently used is last, and is used next.
         self._busy: set[Child] = set()
         self._lock, self._closed = threading.Lock(), threading.Event()
         if idle_s:
-            threading.Thread(target=self._rest_when_idle, args=[idle_s], daemon=True).start()
+            threading.Thread(target=self._retire_idle, args=[idle_s], daemon=True).start()
 
     @classmethod
     def at(
@@ -123,7 +122,7 @@ class Processes:
         with self._lock:
             if self._closed.is_set():
                 raise UnavailableError(STOPPING)
-            self._minders.submit(self._fulfil, future, partial(function, *args, **kwargs))
+            self._waiters.submit(self._fulfil, future, partial(function, *args, **kwargs))
         if left := client_left.get():
             left.add_done_callback(lambda _: future.cancel())
         return future
@@ -157,7 +156,7 @@ class Processes:
             children, self._idle = [*self._idle, *self._busy], []
         for child in children:
             child.kill()
-        self._minders.shutdown()
+        self._waiters.shutdown()
 
     def _fulfil(self, future: Future[Result], call: Callable[[], Result]) -> None:
         """The future is never marked as running, since it could then not be cancelled."""
@@ -192,7 +191,7 @@ class Processes:
                 else:
                     self._idle.append(child)
 
-    def _rest_when_idle(self, idle_s: float) -> None:
+    def _retire_idle(self, idle_s: float) -> None:
         while not self._closed.wait(idle_s / 4):
             with self._lock:
                 while self._idle and time.monotonic() - self._idle[0].used_at > idle_s:
