@@ -40,10 +40,12 @@ CONSOLE_POLICY = (
 
 
 def create_app(settings: Settings, on_ready: Callable[[], None] = lambda: None) -> FastAPI:
+    # Before the server starts, so that a fault in the settings is a message and no traceback.
+    services = Services(settings)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            services = Services(settings)
             await run_in_threadpool(services.prepare)
             versions = [services.registry.resolve(task) for task in TASKS.values()]
             warming = partial(warm_up, versions)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import sqlalchemy as sa
-from dbos import DBOS
 
 from app.analyses import ANALYSES
 from app.catalog import refills
@@ -37,7 +36,7 @@ class Services:
         """Migrate, add the shipped models, and start an upgrade's jobs. Processes take turns."""
         with self.database.migrating():
             self.database.migrate()
-            DBOS.migrate(self.database.url.render_as_string(hide_password=False))
+            self.outbox.migrate()
             self.registry.install_shipped()
             self._read_old_tags()
             with self.database.write(patient=True) as connection:

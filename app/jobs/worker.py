@@ -7,11 +7,13 @@ DBOS can run one again from the top after a crash.
 import logging
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSPortableJSONSerializer
 from tenacity import (
     RetryCallState,
     Retrying,
@@ -35,14 +37,14 @@ from app.store.tables import new_id
 
 RECOVERY_ATTEMPTS = 5
 OUTAGE_S = 3600  # How long a job waits for the database or the file store to come back.
-STEP_ASIDE_S = 5
+REQUEUE_DELAY_S = 5
 GRACE_S = 5
 HAND_OVER_S = 10
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Service:
+class QueueSettings:
     """How a worker serves a lane.
 
     Jobs also wait on the store and the database, so it runs more of them than it has children.
@@ -55,13 +57,15 @@ class Service:
     jobs_in_deployment: int | None = None  # Such jobs also keep their turn through an outage.
 
 
-SERVICE = {
-    Lane.UPLOADS: Service(Priority.TRACK, poll_s=0.25, jobs_per_child=3),
-    Lane.NOTES: Service(Priority.TRANSCRIBING_JOB, poll_s=0.25, jobs_per_child=1, more_jobs=1),
-    Lane.BULK: Service(Priority.IMPORT, poll_s=0.5, jobs_per_child=1, more_jobs=2),
-    Lane.UPKEEP: Service(Priority.UPKEEP, poll_s=1, jobs_per_child=1),
-    Lane.MODELS: Service(Priority.TRAINING, poll_s=1, more_jobs=1, jobs_in_deployment=1),
-    Lane.WEBHOOKS: Service(Priority.UPKEEP, poll_s=1, more_jobs=32),
+QUEUES = {
+    Lane.UPLOADS: QueueSettings(Priority.TRACK, poll_s=0.25, jobs_per_child=3),
+    Lane.NOTES: QueueSettings(
+        Priority.TRANSCRIBING_JOB, poll_s=0.25, jobs_per_child=1, more_jobs=1
+    ),
+    Lane.BULK: QueueSettings(Priority.IMPORT, poll_s=0.5, jobs_per_child=1, more_jobs=2),
+    Lane.UPKEEP: QueueSettings(Priority.UPKEEP, poll_s=1, jobs_per_child=1),
+    Lane.MODELS: QueueSettings(Priority.TRAINING, poll_s=1, more_jobs=1, jobs_in_deployment=1),
+    Lane.WEBHOOKS: QueueSettings(Priority.UPKEEP, poll_s=1, more_jobs=32),
 }
 
 
@@ -73,24 +77,26 @@ class Worker:
         self._trainer = Processes(1, None, niceness=niceness, max_tasks=1)
         self._contexts = {
             lane: Context(
-                services, Processes.at(service.priority, settings), self._trainer, self._stopping
+                services, Processes.at(queue.priority, settings), self._trainer, self._stopping
             )
-            for lane, service in SERVICE.items()
+            for lane, queue in QUEUES.items()
         }
         self._janitor = Janitor(services, self.id, self._stopping)
-        self._launched, self._launch_lock = False, threading.Lock()
+        self._draining, self._running, self._changed = False, 0, threading.Condition()
         self._waiting_since: dict[tuple[str, int], float] = {}  # By job and part.
 
     def start(self) -> None:
+        database, outbox = self._services.database, self._services.outbox
         DBOS(
             config={
                 "name": APPLICATION,
                 "application_version": APPLICATION_VERSION,
                 "executor_id": self.id,
-                "system_database_url": self._services.database.url.render_as_string(
-                    hide_password=False
-                ),
+                "system_database_url": database.url.render_as_string(hide_password=False),
+                "db_engine_kwargs": {"connect_args": dict(database.connect_args)},
                 "sys_db_pool_size": 8,
+                "run_migrations": False,
+                "use_listen_notify": False,  # It is for DBOS's messages, which no job sends.
                 "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "WARNING",
             }
@@ -100,30 +106,31 @@ class Worker:
         def work(kind: str, subject: str, part: int) -> None:
             lane = DBOS.run_step({"name": kind}, self._serve, kind, subject, part)
             if lane:  # Not if a step that an earlier release finished is replayed.
-                self._ask_for_more(Lane(lane))
+                self._poll_now(Lane(lane))
 
         self._janitor.beat()
-        DBOS.launch()
         children = self._services.settings.processes
-        for lane, service in SERVICE.items():
-            DBOS.register_queue(
+        for lane, queue in QUEUES.items():  # DBOS would take a second to notice them later.
+            outbox.client.register_queue(
                 lane,
-                worker_concurrency=service.jobs_per_child * children + service.more_jobs,
-                global_concurrency=service.jobs_in_deployment,
-                polling_interval_sec=service.poll_s,
+                worker_concurrency=queue.jobs_per_child * children + queue.more_jobs,
+                global_concurrency=queue.jobs_in_deployment,
+                polling_interval_sec=queue.poll_s,
             )
-        self._launched = True
+        DBOS.launch()
+        outbox.on_enqueued = self._poll_now
         self._janitor.start()
         self._janitor.repeat(ShareFollower(self._services), FOLLOW_EVERY_S)
 
     def stop(self) -> None:
         """Let short jobs finish, and leave the rest for the next worker to take over at once."""
-        with self._launch_lock:
-            self._launched = False
-        DBOS.destroy(workflow_completion_timeout_sec=GRACE_S)
+        with self._changed:
+            self._draining = True
+            self._changed.wait_for(lambda: not self._running, GRACE_S)
         self._stopping.set()
         for processes in (self._trainer, *(each.processes for each in self._contexts.values())):
             processes.close()
+        DBOS.destroy(workflow_completion_timeout_sec=1)  # For it to record the jobs that ended.
         # DBOS would wait for ever for a database that is away; the jobs are then recovered later.
         leaving = threading.Thread(target=self._hand_over, daemon=True)
         leaving.start()
@@ -131,12 +138,7 @@ class Worker:
 
     def _hand_over(self) -> None:
         """Put unfinished work back in its lane. Unlike recovery, that counts as no failed try."""
-        client = DBOSClient(
-            system_database_engine=self._services.database.engine,
-            serializer=DBOSPortableJSONSerializer(),
-            application_name=APPLICATION,
-            lazy=True,
-        )
+        client = self._services.outbox.client
         unfinished = client.list_workflows(
             status="PENDING", executor_id=self.id, load_input=False, load_output=False
         )
@@ -144,25 +146,42 @@ class Worker:
         with suppress(TemporaryError):
             self._janitor.resign()
 
-    def _ask_for_more(self, lane: Lane) -> None:
-        """Jobs that began together end together, and would leave the cores idle until a poll."""
-        with self._launch_lock:
-            if self._launched:
+    def _poll_now(self, lane: Lane) -> None:
+        """When a job is added or ends, the cores need not stay idle until the next poll."""
+        with self._changed:
+            if not self._draining:
                 DBOS.wake_queue(lane)
 
     def _serve(self, kind: str, subject: str, part: int) -> str:
-        lane = _current_lane()
-        self._handle(lane, kind, subject, part)
+        with self._counted():
+            lane = _current_lane()
+            self._handle(lane, kind, subject, part)
         return lane.value
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        """A job that begins or ends too late for DBOS to record it is left for `_hand_over`."""
+        if self._draining:
+            _wait_for_exit()
+        with self._changed:
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+            if self._stopping.is_set():
+                _wait_for_exit()
 
     def _handle(self, lane: Lane, kind: str, subject: str, part: int) -> None:
         context = replace(self._contexts[lane], job_id=None if kind == DELIVERY else subject)
 
         def report(state: RetryCallState) -> None:
             assert state.outcome is not None
-            _report_wait(subject, state.outcome.exception())
+            self._report_wait(subject, state.outcome.exception())
 
-        patiently = Retrying(
+        retrying = Retrying(
             retry=retry_if_exception_type(TemporaryError),
             wait=wait_exponential(0.5, max=10),
             stop=stop_after_delay(OUTAGE_S),
@@ -171,47 +190,52 @@ class Worker:
             reraise=True,
         )
         try:
-            if SERVICE[lane].jobs_in_deployment:
-                patiently(HANDLERS[kind], context, subject, part)
+            if QUEUES[lane].jobs_in_deployment:
+                retrying(HANDLERS[kind], context, subject, part)
             else:
-                self._run_or_step_aside(patiently, context, lane, kind, subject, part)
+                self._run_or_requeue(retrying, context, lane, kind, subject, part)
         except JobEndedError:
             pass
         except Exception as error:
             if self._stopping.is_set():
-                threading.Event().wait()  # Neither done nor failed: the process is about to exit.
+                return  # Neither done nor failed: the next worker runs it again.
             if not isinstance(error, GreenroomError):
                 log.exception("A job failed unexpectedly", extra={"job_id": subject})
                 error = GreenroomError(
                     "The job failed unexpectedly; the server's log has the cause."
                 )
-            patiently(self._janitor.fail, subject, error)
+            retrying(self._janitor.fail, subject, error)
 
-    def _run_or_step_aside(
-        self, patiently: Retrying, context: Context, lane: Lane, kind: str, subject: str, part: int
+    def _run_or_requeue(
+        self, retrying: Retrying, context: Context, lane: Lane, kind: str, subject: str, part: int
     ) -> None:
         """Work that keeps waiting is queued again, so that one failing bucket holds up no other."""
         services = self._services
-        briefly = patiently.copy(stop=stop_before_delay(services.settings.store_timeout_s))
+        briefly = retrying.copy(stop=stop_before_delay(services.settings.store_timeout_s))
         since = self._waiting_since.pop((subject, part), time.monotonic())
 
         def queue_again() -> None:
             with services.database.write() as connection:
-                services.outbox.enqueue(connection, lane, kind, subject, part, STEP_ASIDE_S)
+                services.outbox.enqueue(connection, lane, kind, subject, part, REQUEUE_DELAY_S)
 
         try:
             briefly(HANDLERS[kind], context, subject, part)
         except TemporaryError as error:
-            if time.monotonic() > since + OUTAGE_S:
+            if self._stopping.is_set() or time.monotonic() > since + OUTAGE_S:
                 raise
             self._waiting_since[subject, part] = since
-            _report_wait(subject, error)
-            patiently(queue_again)
+            self._report_wait(subject, error)
+            retrying(queue_again)
+
+    def _report_wait(self, job_id: str, error: BaseException | None) -> None:
+        if not self._stopping.is_set():
+            facts = {"job_id": job_id, "cause": error and error.__cause__}
+            log.warning("A job waits, and will go on: %s", error, extra=facts)
 
 
-def _report_wait(job_id: str, error: BaseException | None) -> None:
-    facts = {"job_id": job_id, "cause": error and error.__cause__}
-    log.warning("A job waits, and will go on: %s", error, extra=facts)
+def _wait_for_exit() -> NoReturn:
+    while True:
+        time.sleep(3600)
 
 
 @retry(

@@ -11,6 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from app.errors import ConflictError, InvalidRequestError, UnavailableError
+from app.store import urls
 from app.store.connections import Connections
 from app.store.files import flush
 from app.store.tables import contents, loose_files, now
@@ -82,14 +83,11 @@ def load(database: Connections, source: Path) -> None:
 def _run(database: Connections, program: str, *arguments: str) -> None:
     if not shutil.which(program):
         raise InvalidRequestError(f"{program} is not on PATH. It comes with PostgreSQL's client.")
-    url = database.url
     # Every user of the machine can read a command line, so the password goes by the environment.
-    public = sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-    public = public.set(query=url.difference_update_query(["password"]).query)
-    password = url.password or url.query.get("password")
+    public, password = urls.for_libpq(database.url)
     done = subprocess.run(
-        [program, "--no-password", f"--dbname={public.render_as_string()}", *arguments],
-        env=os.environ | ({"PGPASSWORD": str(password)} if password else {}),
+        [program, "--no-password", f"--dbname={public}", *arguments],
+        env=os.environ | ({"PGPASSWORD": password} if password else {}),
         capture_output=True,
         text=True,
         check=False,

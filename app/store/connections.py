@@ -3,17 +3,18 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
 
-from app.errors import DiskFullError, UnavailableError
-from app.store import liveness
+from app.errors import DiskFullError, InvalidRequestError, UnavailableError
+from app.store import liveness, urls
 
 DEFAULT_TIMEOUT_S = 10
+OLDEST_SQLITE = (3, 35)  # The first with RETURNING, which DBOS needs too.
 READERS, WRITERS = 8, 8
 # PostgreSQL ends the transaction of a writer that is silent for this share of the wait for a lock,
 # so that those behind it still get their turn.
@@ -21,15 +22,9 @@ FROZEN_SHARE, LONGEST_FROZEN_S = 0.8, 20
 MIGRATION_WAIT_S = 3600
 MIGRATION_LOCK = 0x6772_6D67  # Any number that other users of the database do not lock.
 DISK_FULL, READ_ONLY, LOCK_TIMEOUT = "53100", "25006", "55P03"  # PostgreSQL's SQLSTATE codes.
+AFTER_COMMIT, SILENCE_S = "after_commit", "silence_s"
 BUSY = "The database is too busy to answer."
 NOT_WRITABLE = "The database is read-only at the moment."
-# With these, libpq notices a vanished host in about 20 s, where the kernel would take hours.
-SOCKET_LIMITS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 5,
-    "tcp_user_timeout": 20_000,
-}
 # For one transaction, because a pooler hands the session to someone else afterwards.
 SET_LIMITS = sa.text(
     "SELECT set_config('lock_timeout', :lock, true),"
@@ -44,9 +39,12 @@ class Connections:
     """
 
     def __init__(self, url: str, timeout_s: float = DEFAULT_TIMEOUT_S) -> None:
-        parsed = sa.make_url(url)
-        self.is_sqlite = parsed.get_backend_name() == "sqlite"
-        self.url = parsed if self.is_sqlite else parsed.set(drivername="postgresql+psycopg")
+        self.url = urls.parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            _check_sqlite_version()
+        # Any engine that is made with these has this class's time limits.
+        self.connect_args = {"timeout" if self.is_sqlite else SILENCE_S: timeout_s}
         self._timeout_s = timeout_s
         self._readers, self.engine = self._pool(READERS), self._pool(WRITERS)
         self._turn = threading.Lock()  # SQLite waits by sleeping, so threads queue here instead.
@@ -62,7 +60,10 @@ class Connections:
         wait_s = MIGRATION_WAIT_S if patient else self._timeout_s
         begin = self._sqlite_write if self.is_sqlite else self._postgres_write
         with _explained(), begin(wait_s) as connection:
+            callbacks = connection.info[AFTER_COMMIT] = dict[object, Callable[[], None]]()
             yield connection
+        for callback in callbacks.values():
+            callback()
 
     @contextmanager
     def migrating(self) -> Iterator[None]:
@@ -104,16 +105,11 @@ class Connections:
             pool_use_lifo=True,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
-            connect_args={"timeout": self._timeout_s} if self.is_sqlite else SOCKET_LIMITS,
+            connect_args=self.connect_args,
         )
         if self.is_sqlite:
             sa.event.listen(engine, "connect", _prepare_sqlite)
-        else:
-            sa.event.listen(engine, "do_connect", self._connect_watched)
         return engine
-
-    def _connect_watched(self, _dialect: Any, _record: Any, args: Any, parameters: Any) -> Any:
-        return liveness.connect(self._timeout_s, *args, **parameters)
 
     @contextmanager
     def _postgres_write(self, wait_s: float) -> Iterator[sa.Connection]:
@@ -139,6 +135,20 @@ class Connections:
             self._turn.release()
 
 
+def after_commit(connection: sa.Connection, key: object, callback: Callable[[], None]) -> None:
+    """Call this, once for each key, when the connection's `write` block has committed."""
+    connection.info.get(AFTER_COMMIT, {})[key] = callback
+
+
+def _check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise InvalidRequestError(
+            f"This Python uses SQLite {sqlite3.sqlite_version}, and Greenroom needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later. Use a Python that brings its own, as "
+            "conda's and uv's do, or set GREENROOM_DATABASE_URL to a PostgreSQL database."
+        )
+
+
 # Changing the journal mode fails at once, without waiting, if another process is doing the same.
 @retry(
     retry=retry_if_exception_type(sqlite3.OperationalError),
@@ -151,7 +161,12 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
 
 
-# The next two listen on the classes, so that they also reach the engines that DBOS makes.
+# The next three listen on the classes, so that they also reach the engines that DBOS makes.
+@sa.event.listens_for(sa.Engine, "do_connect")
+def _connect_watched(_dialect: Any, _record: Any, args: Any, parameters: dict[str, Any]) -> Any:
+    return liveness.connect(*args, **parameters) if SILENCE_S in parameters else None
+
+
 @sa.event.listens_for(sa.Pool, "connect")
 def _prepare_nothing_behind_a_pooler(connection: Any, _: Any) -> None:
     """A pooler runs each transaction on any server connection, and names none as the client's."""

@@ -38,21 +38,28 @@ class WatchedConnection(psycopg.Connection[Any]):
             return result
 
 
-def connect(silence_s: float, *args: Any, **parameters: Any) -> WatchedConnection:
+def connect(*args: Any, silence_s: float, **parameters: Any) -> WatchedConnection:
     """Takes psycopg's arguments, of which `connect_timeout` also limits the check on the server."""
-
-    def opened(limit_s: float, is_alive: Callable[[], bool]) -> WatchedConnection:
-        connection = WatchedConnection.connect(*args, **parameters)
-        connection.silence_s, connection.is_alive = limit_s, is_alive
-        return connection
+    connection = WatchedConnection.connect(*args, **parameters)
+    # Ask this very server: after a failover, a list of hosts or a DNS name leads to another one.
+    info = connection.info
+    same_server = parameters | {
+        "host": info.host,
+        "hostaddr": info.hostaddr or None,
+        "port": info.port,
+        "target_session_attrs": "any",
+    }
 
     def answers() -> bool:
         with suppress(psycopg.Error):  # A refusal, as of one connection too many, is an answer.
             try:
-                with closing(opened(parameters["connect_timeout"], lambda: False)) as other:
+                with closing(WatchedConnection.connect(*args, **same_server)) as other:
+                    other.silence_s = float(parameters["connect_timeout"]) or silence_s
+                    other.is_alive = lambda: False
                     other.execute("SELECT 1")  # A pooler would accept the connection by itself.
             except psycopg.errors.ConnectionTimeout:
                 return False
         return True
 
-    return opened(silence_s, answers)
+    connection.silence_s, connection.is_alive = silence_s, answers
+    return connection

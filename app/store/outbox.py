@@ -1,11 +1,15 @@
 """Work and events that take effect if, and only if, their transaction commits."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos._migration import ensure_dbos_schema, run_dbos_migrations, should_migrate
 
 from app.store import tables
+from app.store.connections import after_commit
 from app.store.database import Database
 from app.store.events import Event as Event
 from app.store.lanes import Lane
@@ -15,16 +19,31 @@ WORKFLOW = "work"
 APPLICATION = "greenroom"
 APPLICATION_VERSION = "1"  # DBOS would hash the source, and any edit would strand running jobs.
 DELIVERY = "delivery"
+DBOS_SCHEMA = "dbos"
 
 
 class Outbox:
     def __init__(self, database: Database) -> None:
-        self._client = DBOSClient(
+        self._database = database
+        self.on_enqueued: Callable[[Lane], None] = lambda _: None  # For a worker in this process.
+        self.client = DBOSClient(
             system_database_engine=database.engine,
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
             lazy=True,
         )
+
+    def migrate(self) -> None:
+        """Create or upgrade DBOS's tables. The caller is inside `Connections.migrating`.
+
+        On PostgreSQL `DBOS.migrate` would take a session's lock, which a pooler never gives back.
+        """
+        engine = self._database.engine
+        if self._database.is_sqlite:
+            DBOS.migrate(engine.url.render_as_string())
+        elif should_migrate(engine, DBOS_SCHEMA, use_listen_notify=True):
+            ensure_dbos_schema(engine, DBOS_SCHEMA)
+            run_dbos_migrations(engine, DBOS_SCHEMA, use_listen_notify=True)
 
     def enqueue(
         self,
@@ -44,7 +63,9 @@ class Outbox:
         }
         if delay_s:
             options["delay_seconds"] = delay_s
-        self._client.enqueue_in_transaction(connection, options, kind, subject, part)
+        else:
+            after_commit(connection, lane, partial(self.on_enqueued, lane))
+        self.client.enqueue_in_transaction(connection, options, kind, subject, part)
 
     def announce(self, connection: sa.Connection, event: Event, data: dict[str, Any]) -> None:
         for hook in subscribers(connection, event):

@@ -8,9 +8,10 @@ from contextlib import ExitStack, closing
 import psutil
 import psycopg
 import pytest
+from dbos._sys_db_postgres import MIGRATION_LOCK_ID
 
 from app.errors import UnavailableError
-from app.store.connections import SOCKET_LIMITS, Connections
+from app.store.connections import Connections
 from tests.servers import PgBouncer, Postgres, Process, keys_for, mock_server, until
 from tests.sounds import midi
 
@@ -53,6 +54,12 @@ def test_work_goes_through_pgbouncer(pooled):
         tracks = list(threads.map(lambda seed: pooled.analysed(pooled.add(midi(seed))), range(12)))
     assert {track["status"] for track in tracks} == {"analysed"}
     assert "prepared statement" not in pooled.log + pooled.worker.log
+
+
+def test_migrating_behind_pgbouncer_leaves_no_lock(pooled):
+    with psycopg.connect(pooled.settings["database_url"]) as connection:
+        of_dbos = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objid = %s"
+        assert connection.execute(of_dbos, [MIGRATION_LOCK_ID]).fetchall() == []
 
 
 def test_statements_are_prepared_only_without_a_pooler(pooled, postgres):
@@ -112,10 +119,10 @@ def test_a_read_only_database_gives_503_and_its_jobs_go_on_afterwards(pooled, po
     assert pooled.api.get(f"{pooled.url}/readyz").status_code == 200
 
 
-def test_a_frozen_database_gives_503_and_a_slow_statement_is_waited_for(monkeypatch):
-    monkeypatch.setitem(SOCKET_LIMITS, "connect_timeout", 2)
+def test_a_frozen_database_gives_503_and_a_slow_statement_is_waited_for():
     server = Postgres()
-    with closing(server), closing(Connections(server.url("postgres"), 0.2)) as database:
+    url = server.url("postgres?connect_timeout=2")
+    with closing(server), closing(Connections(url, 0.2)) as database:
         with database.read() as connection:
             assert connection.exec_driver_sql("SELECT 1 FROM pg_sleep(0.6)").scalar() == 1
             backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
