@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
@@ -30,6 +30,11 @@ class Verdict(Answer, ABC):
     @abstractmethod
     def predicted(self) -> str | None:
         """The label, or None if the classifier gives none."""
+
+    def in_context(self, stored: "Prediction") -> dict[str, Any]:
+        """The answer's fields for a stored track, whose prediction weighs more than its file."""
+        names = ("label", "confidence", "probabilities", "uncertain")
+        return asdict(self) | {name: getattr(stored, name) for name in names}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What is stored about tracks, in full: explanations, notes, exports and changes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from app.analyses import TASKS, TaskName
+from app.analysis.answers import Prediction
 from app.analysis.packing import Stored
 from app.analysis.protocol import Extractor
 from app.api import answers
@@ -81,8 +81,8 @@ def get_result(state: AppState, track_id: str, task: TaskName, model_version: Pi
     verdict = state.processes.run(explain_stored, TASKS[task], version, stored)
     if model_version or not (made and made.sources):
         return verdict
-    weighed = ("label", "confidence", "probabilities", "uncertain", "sources")
-    return asdict(verdict) | {name: getattr(made, name) for name in weighed}
+    judged = Prediction(made.label, made.confidence, made.probabilities, made.uncertain, 0)
+    return verdict.in_context(judged) | {"sources": made.sources}
 
 
 @router.get(
