@@ -27,21 +27,27 @@ from tests.servers import until
 cli = typer.Typer()
 
 
-def fill(url: str, count: int, *, albums: bool = True) -> None:
-    """Rows made up in SQL: albums of ten, a tenth of titles with accents, a fifth up for review."""
+def fill(url: str, count: int, *, albums: bool = True, per_album: int = 10) -> None:
+    """Rows made up in SQL: a tenth of titles with accents, a fifth up for review."""
     label = "CASE WHEN n % 10 = 0 THEN 'live' ELSE 'studio' END"
     word = "CASE WHEN n % 10 = 3 THEN 'été ' ELSE 'title ' END"
     made = {"created_at": "CURRENT_TIMESTAMP"}
     track = {"number": "n", "id": "'t' || n", "external_id": "'e' || n", "content_hash": "'h' || n"}
     track |= {"title": "'Title ' || n", "artist": "'Artist ' || (n % 50000)", **made}
     track |= {"search_text": f"{word} || n", "status": "'analysed'", "errors": "'{}'"}
-    on_album = {"album_id": "'a' || ((n + 9) / 10)", "album": "'Album ' || ((n + 9) / 10 % 5000)"}
+    of_album = f"((n - 1) / {per_album} + 1)"
+    on_album = {"album_id": f"'a' || {of_album}", "album": f"'Album ' || ({of_album} % 5000)"}
     album = {
         "id": "'a' || n",
         "title": "'Album ' || (n % 5000)",
         "artist": "'Artist ' || (n % 50000)",
     }
-    album |= {"search_text": "'album ' || n", "track_count": "10", "disc_count": "1", **made}
+    album |= {
+        "search_text": "'album ' || n",
+        "track_count": str(per_album),
+        "disc_count": "1",
+        **made,
+    }
     of_task = {"track": "n", "task": "'live-studio'", "label": label}
     prediction = of_task | {"model_version": "'old'", "confidence": "0.9", "disagreement": "0"}
     prediction |= {
@@ -63,7 +69,7 @@ def fill(url: str, count: int, *, albums: bool = True) -> None:
     inserts = [
         ("contents", content, "TRUE"),
         ("tracks", track | (on_album | {"origins": "'{}'"} if albums else {}), "TRUE"),
-        *([("albums", album | {"verdict": label}, f"n <= {count // 10}")] if albums else []),
+        *([("albums", album | {"verdict": label}, f"n <= {count // per_album}")] if albums else []),
         ("predictions", prediction | ({"own": own} if albums else {}), "TRUE"),
         *([("verdicts", verdict, "TRUE")] if albums else []),
         ("labels", of_task | {"reviewed": "FALSE"}, "n % 1001 = 0"),
