@@ -50,23 +50,30 @@ def current(connection: sa.Connection, task: Task) -> InForce:
 def draw(connection: sa.Connection, task: Task, settings: Settings) -> Drawn:
     """The whole catalogue, or about `SAMPLE` tracks of it in whole albums.
 
-    Albums' ids and files' hashes are both uniform, so one bound takes the same share of each.
+    Files' hashes are uniform, so those below a bound are a random draw. An album is drawn with its
+    first track, and so is as likely to be as a single track.
     """
     if not task.context.has_operating_point:
         return Drawn([])
     has_prediction = predicted_for(task.name)
     by_hash = sa.select(tracks.c.content_hash).where(has_prediction).order_by(tracks.c.content_hash)
-    query = with_predictions(task.name)
     if (bound := connection.scalar(by_hash.offset(SAMPLE).limit(1))) is None:
-        return Drawn(connection.execute(query.where(predictions.c.task == task.name)).all())
-    in_album = sa.func.coalesce(albums.c.track_count.between(1, LARGEST_ALBUM), False)
-    rows: list[Row] = []
-    for drawn, together in (
-        (tracks.c.content_hash <= bound, ~in_album),
-        (tracks.c.album_id.between("alb_", f"alb_{bound}"), in_album),
-    ):
-        numbers = sa.select(tracks.c.number).where(drawn).correlate(None)
-        rows += connection.execute(query.where(tracks.c.number.in_(numbers), together)).all()
+        whole = with_predictions(task.name).where(predictions.c.task == task.name)
+        return Drawn(connection.execute(whole).all())
+    other = tracks.alias()
+    earlier = sa.exists().where(
+        other.c.album_id == tracks.c.album_id, other.c.number < tracks.c.number
+    )
+    drawn = sa.select(tracks.c.number).outerjoin(albums, albums.c.id == tracks.c.album_id)
+    drawn = drawn.where(tracks.c.content_hash <= bound, has_prediction)
+    numbers = set(
+        connection.scalars(drawn.where(~earlier | (albums.c.track_count > LARGEST_ALBUM)))
+    )
+    rows = [
+        row
+        for row in concerned(connection, task, numbers)
+        if row.number in numbers or row.track_count <= LARGEST_ALBUM
+    ]
     labelled: Sequence[int] = ()
     if settings.get("precision"):
         first = sa.select(labels.c.track).filter_by(task=task.name).order_by(labels.c.track)
