@@ -1,13 +1,16 @@
+import csv
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.analysis.protocol import TrackText
-from app.live_studio.text import read, words
+from app.analysis.text import TrackText
+from app.live_studio.text import NO_WORDS, OwnWords, read, words
 
 
-def said(*text, **named):
-    reading = read(TrackText(*text, **named))
+def said(title=None, album=None, own=NO_WORDS, **named):
+    reading = read(TrackText(title=title, album=album, **named), own=own)
     return reading and reading.label
 
 
@@ -124,6 +127,51 @@ def test_any_text_can_be_read(title, album):
     assert said(title, album) in (None, "live", "studio")
 
 
-@pytest.mark.parametrize("piece", ["1", "1 ", "live 1", "cd ", "(", " -"])
+@pytest.mark.parametrize("piece", ["1", "1 ", "live 1", "cd ", "(", " -", "at ", "hall ", "1999 "])
 def test_a_repetitive_title_does_not_send_the_patterns_backtracking(piece):
     assert said("x (" + piece * (490 // len(piece)) + "x", "1" * 499 + "x") in (None, "live")
+
+
+@pytest.mark.parametrize("part", ["development", "held-out"])
+def test_precision_and_recall_on_the_table_of_titles(part):
+    with Path(__file__).with_name("titles.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["part"] == part]
+    found = [row for row in rows if said(**{row["field"]: row["text"]}) == "live"]
+    assert [row["text"] for row in found if row["label"] == "none"] == []
+    right, live = (sum(row["label"] == "live" for row in some) for some in (found, rows))
+    assert right / live >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("version", "label"),
+    [
+        ("Live at Wembley", "live"),
+        ("Live", "live"),
+        ("Remastered (Ao Vivo)", "live"),
+        ("Tiny Desk Concert", "live"),
+        ("Studio Version", "studio"),
+        ("Remastered", None),
+        ("Live Wire Remix", None),
+    ],
+)
+def test_a_version_is_read_as_a_title_s_note(version, label):
+    assert said("Live Forever", version=version) == label
+
+
+def test_a_folder_counts_only_without_an_album():
+    assert said("01", folder="Live at the Test Hall") == "live"
+    assert said("01", "Rooms", folder="Live at the Test Hall") is None
+    assert said("01", folder="live") is None
+
+
+def test_the_artist_s_name_is_no_subject_and_no_marker():
+    assert said(album="Testers Live in Oslo") is None
+    assert said(album="Testers Live in Oslo", artist="The Testers") == "live"
+    assert said(folder="Live - Copper", artist="Live") is None
+
+
+def test_an_admin_s_words_count_as_whole_words_and_outrank_the_rules():
+    own = OwnWords(live=("Keikalla", "巡回", "c++"), studio=("Live Lounge Mix",))
+    assert said("Laulu (KEIKALLA)", own=own) == said(album="世界巡回版", own=own) == "live"
+    assert said("Keikallamme", own=own) is None
+    assert said("Song (Live Lounge Mix)", own=own) == "studio"
