@@ -20,7 +20,7 @@ CODECS = {
 }
 
 
-def tagged(seed=0, container="flac", options=None, **tags):
+def tagged(seed=0, container="flac", options=None, stream_name=None, **tags):
     """A tune of its own for each seed."""
     samples = render(tune(8, seed)).astype(np.float32)[None]
     frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="mono")
@@ -30,5 +30,6 @@ def tagged(seed=0, container="flac", options=None, **tags):
         output.metadata.update({name: str(value) for name, value in tags.items()})
         stream = output.add_stream(CODECS[container], rate=RATE_HZ, layout="mono")
         stream.bit_rate = 48_000
+        stream.metadata.update({"title": stream_name} if stream_name else {})
         output.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()

@@ -1,87 +1,107 @@
-"""Albums, which are worked out from their tracks' fields whatever the order of arrival."""
+"""Albums' rows, which follow from their tracks' fields whatever the order of arrival."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.catalog.text import folded, searchable, short_key
-from app.store.database import insert
+from app.catalog.album_grouping import COLUMNS, album_ids, marks
+from app.catalog.album_names import (
+    VARIOUS_ARTISTS,
+    folder_name,
+    holds,
+    without_disc,
+    without_guests,
+    words,
+)
+from app.catalog.describing import Origin
+from app.catalog.fields import upc_spellings
+from app.catalog.text import folded, searchable
+from app.store.database import insert, lock
 from app.store.tables import Row, albums, tracks
 
-VARIOUS_ARTISTS = "Various Artists"
-DISC = r"(?:dis[ck]|disque|disco|cd)\.?\s?0*(\d{1,2})(?:\s?(?:/|of)\s?\d{1,2})?"
-DISC_IN_TITLE = re.compile(
-    rf"\s*[(\[]{DISC}(?:\s?[:-][^()\[\]]*)?[)\]]|[\s,:\u2013-]+{DISC}$", re.IGNORECASE
-)
-DISC_FOLDER = re.compile(rf"{DISC}\b.*", re.IGNORECASE)
-GUESTS = re.compile(r"\s[(\[]?(?:feat|ft|featuring)\b.*|;.*", re.IGNORECASE)
-SIGNS = re.compile(r"[\s!-/:-@\[-`{-~]+")
-YEARS_AND_NOTES = re.compile(r"\b(?:19|20)\d\d\b|\(.*?\)|\[.*?\]")
-SUMMARISED_UP_TO = 1000  # Tracks. A larger album is only counted, or each new one would cost more.
+__all__ = ["Placement", "describe", "folder_name", "lock_albums", "place", "without_guests"]
+
+# Tracks. A larger album is only counted and never divided again, or each new one would cost more.
+SUMMARISED_UP_TO = 1000
 _MEMBERS = sa.select(
-    *tracks.c["album_id", "album", "album_artist", "artist", "upc", "release_type", "disc_number"]
+    *tracks.c["album_id", "album", "album_artist", "artist", "upc", "release_type", "disc_number"],
+    tracks.c.origins["album_artist"].as_string().label("credit_origin"),
 ).where(tracks.c.album_id.in_(sa.bindparam("ids", expanding=True)))
 _COUNTS = _MEMBERS.with_only_columns(tracks.c.album_id, sa.func.count()).group_by(tracks.c.album_id)
 _DESCRIBE = albums.update().where(albums.c.id == sa.bindparam("album_id"))
+_NAMESAKES = (
+    sa.select(*tracks.c["number", "album_id", *COLUMNS])
+    .where(tracks.c.album_key.in_(sa.bindparam("keys", expanding=True)))
+    .limit(sa.bindparam("most"))
+)
+_MOVE = tracks.update().where(tracks.c.number == sa.bindparam("track"))
 
 
-def album_id(fields: Mapping[str, Any], location: str | None) -> str | None:
-    """The same for all tracks of a release: by its UPC, or else by its title and whose it is."""
-    if fields["upc"]:
-        return "alb_" + short_key(fields["upc"].lstrip("0"))
-    if not fields["album"]:
-        return None
-    title = _words(without_disc(fields["album"]))
-    owner = _words(fields["album_artist"] or "") or _owner(title, fields["artist"], location)
-    return "alb_" + short_key(f"{title}\n{owner}")
+@dataclass(frozen=True)
+class Placement:
+    """The ids of the albums that are locked, and the other tracks that changed their album."""
+
+    held: list[str]
+    moved: list[Row]
 
 
-def without_disc(title: str) -> str:
-    return DISC_IN_TITLE.sub("", title).strip() or title
+def place(
+    connection: sa.Connection, leaving: Sequence[Row], arriving: Sequence[dict[str, Any]]
+) -> Placement:
+    """Lock the albums that a change concerns, and set the `album_id` of each arriving track.
+
+    `leaving` are claimed tracks that are about to be rewritten or deleted, and `arriving` the
+    columns that are about to be written. Their namesakes move where the change regroups them.
+    `describe` follows once the tracks are written.
+    """
+    keys = {*(row.album_key for row in leaving), *(one["album_key"] for one in arriving)} - {None}
+    lock(connection, *(f"album {key}" for key in keys))
+    gone, moves = {row.number for row in leaving}, list[tuple[Row, str]]()
+    # A namesake's arrival may have moved these since they were claimed.
+    of_gone = sa.select(tracks.c.album_id).where(tracks.c.number.in_(gone))
+    former = connection.scalars(of_gone).all() if gone else []
+    for key, stored in _namesakes(connection, keys).items():
+        new = [one for one in arriving if one["album_key"] == key]
+        if len(stored) > SUMMARISED_UP_TO:
+            known = {marks(row._asdict()): row.album_id for row in stored}
+            for one in new:
+                one["album_id"] = known.get(marks(one), one["album_id"])
+        elif (staying := [row for row in stored if row.number not in gone]) or new:
+            ids = album_ids([*new, *(row._asdict() for row in staying)])
+            for one, album_id in zip(new, ids, strict=False):
+                one["album_id"] = album_id
+            placed = zip(staying, ids[len(new) :], strict=True)
+            moves += [(row, album_id) for row, album_id in placed if row.album_id != album_id]
+    held = lock_albums(
+        connection,
+        [
+            *former,
+            *(one["album_id"] for one in arriving),
+            *(album_id for row, target in moves for album_id in (row.album_id, target)),
+        ],
+    )
+    if moves:
+        connection.execute(_MOVE, [{"track": row.number, "album_id": to} for row, to in moves])
+    return Placement(held, [row for row, _ in moves])
 
 
-def without_guests(artist: str) -> str:
-    return GUESTS.sub("", artist)
-
-
-def disc_number(title: str | None, location: str | None) -> int | None:
-    """The disc that an album's title names, or else its file's folder."""
-    folder = PurePosixPath(location or "").parent.name
-    found = DISC_IN_TITLE.search(title or "") or DISC_FOLDER.fullmatch(folder)
-    return (int(found[found.lastindex or 1]) or None) if found else None
-
-
-def _owner(title: str, artist: str | None, location: str | None) -> str:
-    """Without an album artist, only a folder named after the album holds a compilation together."""
-    lead = _words(without_guests(artist or ""))
-    folder = PurePosixPath(location or "").parent
-    if DISC_FOLDER.fullmatch(folder.name):
-        folder = folder.parent
-    name = _words(without_disc(folder.name))
-    if not (name and (_holds(name, title) or (_holds(title, name) and not _holds(lead, name)))):
-        return lead
-    beside_title = _words(YEARS_AND_NOTES.sub("", without_disc(folder.name))).replace(title, "", 1)
-    for named in (beside_title.strip(), _words(folder.parent.name)):
-        if named and (_holds(_words(artist or ""), named) or named == _words(VARIOUS_ARTISTS)):
-            return named
-    return f"{folder.parent}/{name}"
-
-
-def _words(text: str) -> str:
-    """Signs differ between a tag and a folder's name, unless they are all there is."""
-    return SIGNS.sub(" ", searchable(text)).strip() or text
-
-
-def _holds(text: str, words: str) -> bool:
-    return f" {words} " in f" {text} "
+def _namesakes(connection: sa.Connection, keys: Collection[str]) -> dict[str, list[Row]]:
+    """Each key's tracks, or one more than `SUMMARISED_UP_TO` of them."""
+    found: dict[str, list[Row]] = {key: [] for key in keys}
+    asked = {"keys": list(keys), "most": SUMMARISED_UP_TO + 1}
+    rows = connection.execute(_NAMESAKES, asked).all() if keys else []
+    if len(rows) > SUMMARISED_UP_TO and len(keys) > 1:
+        return {key: _namesakes(connection, [key])[key] for key in keys}
+    for row in rows:
+        found[row.album_key].append(row)
+    return found
 
 
 def lock_albums(connection: sa.Connection, ids: Iterable[str | None]) -> list[str]:
-    """Lock albums, making those that are new. `describe` follows once the tracks are written."""
+    """Lock albums, making those that are new."""
     if chosen := sorted(set(filter(None, ids))):
         new = insert(connection, albums)
         unchanged = {"track_count": albums.c.track_count}
@@ -112,7 +132,9 @@ def describe(connection: sa.Connection, ids: Collection[str]) -> None:
 def _summary(members: Sequence[Row]) -> dict[str, object]:
     title = _commonest(row.album for row in members)
     title = title and without_disc(title)
-    artist = _commonest(row.album_artist for row in members) or _main_artist(members)
+    credited = (row.album_artist for row in members if row.credit_origin != Origin.FLAG)
+    flagged = _commonest(row.album_artist for row in members)
+    artist = _commonest(credited) or _main_artist(members) or flagged
     upc = _commonest(row.upc for row in members)
     return {
         "title": title,
@@ -123,7 +145,7 @@ def _summary(members: Sequence[Row]) -> dict[str, object]:
         "release_type": _commonest(row.release_type for row in members),
         "track_count": len(members),
         "disc_count": len({row.disc_number or 1 for row in members}),
-        "search_text": searchable(title, artist, upc),
+        "search_text": searchable(title, artist, upc and upc_spellings(upc)[-1]),
     }
 
 
@@ -131,7 +153,7 @@ def _main_artist(members: Sequence[Row]) -> str | None:
     names = [without_guests(row.artist) for row in members if row.artist]
     if (main := _commonest(names)) is None:
         return None
-    credited = sum(_holds(_words(name), _words(main)) for name in names)
+    credited = sum(holds(words(name), words(main)) for name in names)
     return main if 2 * credited > len(names) else VARIOUS_ARTISTS
 
 

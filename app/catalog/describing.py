@@ -1,26 +1,45 @@
 """A track's fields from all their sources: a caller beats a tag, and a tag a file's name."""
 
 from collections.abc import Mapping
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from pathlib import PurePosixPath
 from typing import Any
 
-from app.catalog import albums
-from app.catalog.fields import MAX_TEXT, Description
-from app.catalog.tags import tagged_fields
+from app.catalog.album_grouping import lone_album_id
+from app.catalog.album_names import VARIOUS_ARTISTS, album_key, disc_number
+from app.catalog.fields import MAX_TEXT, Description, upc_spellings
+from app.catalog.songs import song_key
+from app.catalog.tags import is_compilation, tagged_fields
 from app.catalog.text import folded, readable, searchable
 from app.store.tables import Row
 
 FIELDS = tuple(Description.model_fields)
-SEARCHED = ("title", "artist", "external_id", "isrc", "album", "album_artist", "upc")
+SEARCHED = (
+    *("title", "artist", "external_id", "isrc", "album", "album_artist"),
+    *("version", "composer", "work"),
+)
+FOLDED = ("artist", "album", "album_artist")
+# The columns that `describe` gives and callers never see.
+INTERNAL = {"origins", "source", "search_text", "album_key", "song_key", "tag_encoding"}
+INTERNAL |= {"description_revision", *(f"folded_{name}" for name in FOLDED)}
+REVISION = 1  # Of the rules that read tags and make keys. The tagging job follows a change.
 
 
 class Origin(StrEnum):
     """Weakest first."""
 
     NAME = "name"
+    FLAG = "flag"  # The compilation flag, which stands in for an album artist.
     TAG = "tag"
     CALLER = "caller"
+
+
+class Retag(Enum):
+    """What tags do to the values that earlier tags or a file's name gave."""
+
+    FILL = auto()  # They leave them alone.
+    CORRECT = auto()  # They replace them.
+    MIRROR = auto()  # They replace them, and clear those of earlier tags that they lack.
 
 
 STRENGTH = {origin: strength for strength, origin in enumerate(Origin)}
@@ -33,36 +52,50 @@ def describe(
     source: str | None = None,
     *,
     file_name: str | None = None,
-    retag: bool = True,
+    retag: Retag | bool = Retag.CORRECT,
+    tag_encoding: str | None = None,
 ) -> dict[str, Any]:
     """The columns of a track. A None in `given` clears its field, and no tag then fills it.
 
-    Without `retag`, these tags leave alone what earlier ones gave.
+    `album_id` holds for a track without namesakes, and `albums.place` settles it.
     """
     values = {name: getattr(known, name, None) for name in FIELDS}
     origins, known_source = _past(known) if known else ({}, None)
     source = source or known_source
+    tag_encoding = tag_encoding or getattr(known, "tag_encoding", None)
 
-    def offer(fields: Mapping[str, Any], origin: Origin) -> None:
+    def offer(fields: Mapping[str, Any], origin: Origin, *, replace: bool = True) -> None:
         for name, value in fields.items():
-            if name not in origins or STRENGTH[origin] >= STRENGTH[origins[name]]:
+            if name not in origins or (replace and STRENGTH[origin] >= STRENGTH[origins[name]]):
                 values[name], origins[name] = value, origin
 
-    tagged = tagged_fields(tags)
-    offer({n: v for n, v in tagged.items() if retag or origins.get(n) != Origin.TAG}, Origin.TAG)
+    if retag is Retag.MIRROR:
+        for name in [name for name in origins if origins[name] in (Origin.TAG, Origin.FLAG)]:
+            values[name] = None
+            del origins[name]
+    offer(tagged_fields(tags, tag_encoding), Origin.TAG, replace=retag not in (Retag.FILL, False))
+    if is_compilation(tags):
+        offer({"album_artist": VARIOUS_ARTISTS}, Origin.FLAG)
     offer(given, Origin.CALLER)
-    named = {
-        "title": _title_in(file_name or source or ""),
-        "disc_number": albums.disc_number(values["album"], source),
-    }
-    offer({name: value for name, value in named.items() if value}, Origin.NAME)
-    return values | {
+    if title := _title_in(file_name or source or ""):
+        offer({"title": title}, Origin.NAME, replace=False)
+    if disc := disc_number(values["album"], source):
+        offer({"disc_number": disc}, Origin.NAME)
+    barcode = values["upc"] and upc_spellings(values["upc"])[-1]  # It holds the other spellings.
+    has_read_tags = known is None or retag is Retag.MIRROR
+    values |= {
         "origins": origins,
         "source": source,
-        "album_id": albums.album_id(values, source and readable(source)),
-        **{f"folded_{name}": folded(values[name]) for name in ("artist", "album", "album_artist")},
-        "search_text": searchable(*(values[name] for name in SEARCHED)),
+        "tag_encoding": tag_encoding,
+        "album_key": album_key(values, source),
+        **{f"folded_{name}": folded(values[name]) for name in FOLDED},
+        "song_key": song_key(values),
+        "search_text": searchable(*(values[name] for name in SEARCHED), barcode),
+        "description_revision": (
+            REVISION if has_read_tags else getattr(known, "description_revision", None)
+        ),
     }
+    return values | {"album_id": lone_album_id(values)}
 
 
 def _title_in(location: str) -> str:

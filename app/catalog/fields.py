@@ -1,7 +1,10 @@
 """What a caller may say about a track, cleaned as people type it."""
 
+import codecs
 import re
 import unicodedata
+import uuid
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import orjson
@@ -12,6 +15,7 @@ from pydantic import (
     Field,
     ValidationError,
     create_model,
+    model_validator,
 )
 
 from app.analyses import TASKS, Task
@@ -20,6 +24,8 @@ from app.errors import InvalidRequestError
 ISRC = re.compile(r"[A-Z]{2}[A-Z0-9]{3}\d{7}", re.ASCII)
 UPC = re.compile(r"\d{8,14}", re.ASCII)
 POSITION = re.compile(r"(\d{1,4})(?:[.,]0+|\s*(?:/|of)\s*\d*)?", re.ASCII)
+SIDE_AND_POSITION = re.compile(r"([A-Z])[ .-]?(\d{1,2})(?:/\d*)?|([A-D])", re.ASCII | re.IGNORECASE)
+YEAR = re.compile(r"(?<!\d)([12]\d{3})(?:\d{4})?(?!\d)", re.ASCII)
 MAX_TEXT = 500
 MAX_METADATA_BYTES, MAX_METADATA_DEPTH = 4096, 8
 
@@ -45,7 +51,7 @@ def printable(text: str) -> str:
 
 
 def _isrc(text: str | None) -> str | None:
-    code = text and re.sub(r"[-\s]", "", text).upper()
+    code = text and re.sub(r"^ISRC:?(?=.{12}$)", "", re.sub(r"[-\s]", "", text).upper())
     if code and not ISRC.fullmatch(code):
         raise ValueError("an ISRC has 12 characters, such as US-S1Z-99-00001")
     return code
@@ -63,6 +69,33 @@ def _upc(text: str | None) -> str | None:
 def upc_spellings(upc: str) -> list[str]:
     """A barcode with each number of leading zeros that it may be stored with, the longest last."""
     return list(dict.fromkeys(upc.lstrip("0").zfill(digits) for digits in (8, 12, 13, 14)))
+
+
+def _year(value: object) -> object:
+    """The year of a date in any order, such as "1981-05-02" or "2/5/1981"."""
+    if not isinstance(value, str):
+        return value
+    if not (found := YEAR.search(value)) and value.strip(" 0-"):
+        raise ValueError("it must be a year of four digits, or a date with one")
+    return found and int(found[1])
+
+
+def _uuid(text: str | None) -> str | None:
+    try:
+        return text and str(uuid.UUID(text))
+    except ValueError as error:
+        raise ValueError("a MusicBrainz id is a UUID") from error
+
+
+def _code_page(name: str | None) -> str | None:
+    """Tags end at a NUL and name themselves in ASCII, so only a superset of ASCII can be meant."""
+    if name is None:
+        return None
+    sample = b"Az 09+-\\u0041.xn--"
+    with suppress(LookupError, ValueError):
+        if sample.decode(name, errors="ignore") == sample.decode():
+            return codecs.lookup(name).name
+    raise ValueError("it must name a code page, such as cp1251, gbk, big5, cp932 or cp949")
 
 
 def _position(value: object) -> object:
@@ -95,6 +128,8 @@ Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(printable)]
 Typed = Annotated[Text | None, BeforeValidator(_trimmed)]
 Name = Annotated[Typed, BeforeValidator(_nfc)]
 Position = Annotated[Annotated[int, Field(ge=1, le=9999)] | None, BeforeValidator(_position)]
+Year = Annotated[Annotated[int, Field(ge=1000, le=2999)] | None, BeforeValidator(_year)]
+TagEncoding = Annotated[Typed, AfterValidator(_code_page)]
 Metadata = Annotated[dict[str, Any] | None, BeforeValidator(_parsed), AfterValidator(_small)]
 
 
@@ -115,6 +150,7 @@ class Description(BaseModel):
     )
     isrc: Annotated[Typed, AfterValidator(_isrc)] = None
     title: Name = None
+    version: Name = Field(None, description="Such as `Live at Wembley` or `Remastered`.")
     artist: Name = Field(None, description="Keeps an artist's tracks on one side of every test.")
     album: Name = None
     album_artist: Name = Field(None, description="`Various Artists` for a compilation.")
@@ -124,9 +160,30 @@ class Description(BaseModel):
     release_type: Annotated[Name, BeforeValidator(_lower)] = Field(
         None, description="Such as `album`, `single` or `live`."
     )
+    year: Year = Field(None, description="Of the release. A date gives its year.")
+    musicbrainz_album_id: Annotated[Typed, AfterValidator(_uuid)] = None
     disc_number: Position = None
-    track_number: Position = None
+    track_number: Position = Field(None, description="A record's `B2` is track 2 of disc 2.")
+    composer: Name = None
+    work: Name = Field(None, description="The composition that the track is, or is a movement of.")
+    genre: Name = None
+    supplier: Name = Field(None, description="Who delivered it. It is never read from tags.")
     metadata: Metadata = Field(None, description="A JSON object of your own, of up to 4 kB.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sides_as_discs(cls, values: Any) -> Any:
+        """Each side of a record counts as a disc, so that its tracks sort in playing order."""
+        position = values.get("track_number") if isinstance(values, dict) else None
+        if not (
+            isinstance(position, str) and (found := SIDE_AND_POSITION.fullmatch(position.strip()))
+        ):
+            return values
+        side = ord((found[1] or found[3]).upper()) - ord("A") + 1
+        record = POSITION.fullmatch(str(values.get("disc_number")).strip())
+        if record and side <= 2:  # The sides of each record may start at A again.
+            side += 2 * max(int(record[1]) - 1, 0)
+        return values | {"disc_number": side, "track_number": found[2] or 1}
 
 
 class TrackFields(Description, Labels):

@@ -1,20 +1,21 @@
-"""Filling in stored tracks' fields from their files' tags. Each part queues the next."""
+"""Bringing stored tracks' fields, albums and songs up to date. Each part queues the next."""
 
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from app.catalog import locks
-from app.catalog.tracks import fill_from_tags
+from app.catalog import albums, locks, predictions
+from app.catalog.describing import REVISION, Retag, describe
+from app.catalog.tracks import follow_up, rewrite
 from app.compute.extraction import tags_of
-from app.errors import GreenroomError, NotFoundError, TemporaryError
+from app.errors import GreenroomError, TemporaryError
 from app.jobs.context import Context
-from app.store.database import again_after_a_lost_race
 from app.store.files import scratch_file
 from app.store.job_records import JobKind
-from app.store.tables import Row, tracks
+from app.store.tables import Row, audit_log, tracks
 
 TRACKS_PER_PART = 50
+Tags = Mapping[str, str]
 
 
 def read_tags(context: Context, job_id: str, after: int) -> None:
@@ -28,10 +29,11 @@ def read_tags(context: Context, job_id: str, after: int) -> None:
         rows = connection.execute(query.order_by(tracks.c.number).limit(TRACKS_PER_PART)).all()
     if state["after"] != after:
         return  # An earlier attempt at this part has finished it.
-    outcomes = [_visit(context, track) for track in rows]
+    found = [_tags_of_file(context, track) for track in rows]
+    updated = services.database.transact(lambda connection: _redescribe(connection, rows, found))
     counts = {
-        "updated": state["updated"] + outcomes.count(True),
-        "without_audio": state["without_audio"] + outcomes.count(None),
+        "updated": state["updated"] + updated,
+        "without_audio": state["without_audio"] + found.count(None),
     }
     with services.database.write() as connection:
         if services.jobs.advance(connection, job_id, total=total).state != job.state:
@@ -45,21 +47,49 @@ def read_tags(context: Context, job_id: str, after: int) -> None:
         services.outbox.enqueue(connection, lane, JobKind.TAGGING, job_id, state["after"])
 
 
-@again_after_a_lost_race
-def _visit(context: Context, track: Row) -> bool | None:
-    """Whether the track changed, or None if its file cannot be read."""
+def _tags_of_file(context: Context, track: Row) -> Tags | None:
+    """None if the file was not kept, or cannot be read."""
     services = context.services
     with scratch_file(services.scratch) as path:
         try:
             if not services.contents.download(track.content_hash, path):
                 return None
-            tags = context.run(tags_of, path, services.limits)
+            return context.run(tags_of, path, services.limits)
         except TemporaryError:
             raise
         except GreenroomError:
             return None
-    with suppress(NotFoundError), services.database.write() as connection:
-        current = locks.claim_track(connection, track.id)
-        if current.content_hash == track.content_hash:
-            return fill_from_tags(connection, current, tags)
-    return False
+
+
+def _redescribe(
+    connection: sa.Connection, rows: Sequence[Row], found: Sequence[Tags | None]
+) -> int:
+    """Describe the tracks again, those without a file by their stored fields. Count the changed."""
+    read = {(row.number, row.content_hash): tags for row, tags in zip(rows, found, strict=True)}
+    claimed = locks.claim(connection, tracks.c.number.in_([row.number for row in rows]))
+    replacements = sa.select(audit_log.c.subject).filter_by(action="track.replaced")
+    replaced = set(
+        connection.scalars(replacements.where(audit_log.c.subject.in_([row.id for row in rows])))
+    )
+    described = []
+    for track in claimed:
+        tags = read.get((track.number, track.content_hash))
+        if tags is not None and track.id not in replaced:
+            values = describe(track, {}, tags, retag=Retag.MIRROR)
+        else:
+            # A track keeps its fields when its audio is replaced, so only new kinds are filled in.
+            is_outdated = track.description_revision != REVISION
+            values = describe(track, {}, tags if tags and is_outdated else {}, retag=Retag.FILL)
+        described.append(values | {"description_revision": REVISION})
+    placed = albums.place(connection, claimed, described)
+    numbers = [track.number for track in claimed]
+    current = {track.number: track for track in locks.lock_rows(connection, numbers)}
+    changed = [
+        track
+        for track, values in zip(claimed, described, strict=True)
+        if rewrite(connection, current[track.number], values)
+    ]
+    follow_up(connection, [*changed, *placed.moved], placed.held)
+    if unchanged := set(numbers) - {track.number for track in changed}:
+        predictions.reassess(connection, unchanged)  # The rules that read their titles may be new.
+    return len(changed) + len(placed.moved)

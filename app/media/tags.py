@@ -1,30 +1,36 @@
-"""Tags with several values, such as two artists or the release type "album" and "live".
+"""A file's tags, from every block of them that it carries.
 
-FFmpeg joins the values of a Vorbis comment with semicolons, but keeps only one from ID3, MP4, ASF
-and APE. Here tinytag finds the others, except in APE, which it does not read.
+tinytag reads ID3, FLAC's comments, MP4 and ASF. It is given one block at a time, because it would
+join the values of different blocks. What it does not read comes from FFmpeg (Ogg, Matroska, RIFF
+INFO) and from `tag_blocks`.
+
+Text of an unstated code page keeps its bytes as lone surrogates, for the caller to decode.
 """
 
+import codecs
 import re
-import struct
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from typing import BinaryIO, Literal, cast
+from typing import BinaryIO, cast
 
 from tinytag import TinyTag, TinyTagException
 
+from app.media import tag_blocks
 from app.media.containers import Window, id3_bytes
+from app.media.tag_blocks import ID3V1_BYTES, LONGEST_TAG_BYTES, Values
 
 SEPARATOR = ";"
 ASF_SIGNATURE = b"\x30\x26\xb2\x75"
-BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {b"RIFF": "little", b"FORM": "big"}
+EMPTY_ID3V2 = b"ID3\3" + bytes(6)
+ID3_UNSYNCHRONISED = 0x80
 LISTS_OF_ARTISTS = {"artists", "wmartists"}  # tinytag mixes these up with the artist's credit.
-MOST_CHUNKS = 100
-ID3V1_BYTES = 128
-APE_FOOTER = struct.Struct("<8s4xII12x")  # A signature, the tag's size and its count of items.
-APE_ITEM = struct.Struct("<II")  # The size of the value, and flags. The name and value follow.
-APE_NOT_TEXT = 0b110
-APE_NAME_BYTES, MOST_APE_ITEMS = 256, 1000
-LONGEST_TAG_BYTES, ALL_TAGS_BYTES = 2**14, 2**16
+MISREAD = re.compile("[\ufffd\1-\x08]")
+ALL_TAGS_BYTES, UNSYNCHRONISED_BYTES = 2**16, 2**24
+UNDECODED = "greenroom_undecoded"  # tinytag takes the name of a codec, but no error handler.
+
+_UNDECODED = codecs.CodecInfo(
+    codecs.ascii_encode, lambda data, _="": codecs.ascii_decode(data, "surrogateescape")
+)
+codecs.register({UNDECODED: _UNDECODED}.get)
 
 
 def plain_name(name: str) -> str:
@@ -32,26 +38,82 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def with_every_value(tags: Mapping[str, str], file: Window) -> dict[str, str]:
-    """FFmpeg's tags of a file, each with all its values.
+def read_tags(file: Window, demuxed: Mapping[str, str]) -> dict[str, str]:
+    """Each tag by its plain name, from the best block that has it. `demuxed` are FFmpeg's."""
+    tags: dict[str, str] = {}
+    has_list = not LISTS_OF_ARTISTS.isdisjoint(map(plain_name, demuxed))
+    for block in _blocks(file, demuxed, has_list=has_list):
+        for name, values in block.items():
+            parts = (part.strip("\ufeff \t\r\n") for value in values for part in value.split("\0"))
+            if text := SEPARATOR.join(dict.fromkeys(filter(None, parts))):
+                tags.setdefault(plain_name(name), text)
+    return tag_blocks.cue_sheet(tags.get("cuesheet", "")) | tags
 
-    A tag is completed only from a list that holds FFmpeg's value, so FFmpeg still decides between
-    the kinds of tag in one file, and how their text is encoded.
+
+def with_every_value(tags: Mapping[str, str], file: Window) -> dict[str, str]:
+    return read_tags(file, tags)
+
+
+def _blocks(file: Window, demuxed: Mapping[str, str], *, has_list: bool) -> Iterator[Values]:
+    """Best first: the format's own tags and ID3v2, then those that hold less or older text."""
+    start = id3_bytes(file)
+    head, chunks = file.at(start, 8), tag_blocks.chunks(file)
+    ffmpeg = {name: [text] for name, text in demuxed.items()}
+    if head.startswith((b"fLaC", ASF_SIGNATURE)) or head.endswith(b"ftyp"):
+        yield _credited(_parsed(_Rationed(file, start, file.size)), ffmpeg, has_list=has_list)
+    if id3 := _synchronised(chunks.get(b"id3 ") or Window(file, 0, start)):
+        yield _credited(_parsed(_RationedId3(id3, 0, id3.size)), ffmpeg, has_list=has_list)
+    yield tag_blocks.ape_items(file)
+    yield ffmpeg
+    if axml := chunks.get(b"axml"):
+        yield tag_blocks.broadcast_codes(axml)
+    if (last := file.at(file.size - ID3V1_BYTES, ID3V1_BYTES)).startswith(b"TAG"):
+        # A field ends at its first NUL. Taggers leave the rest of an earlier value after it.
+        old = _parsed(tag_blocks.as_file(EMPTY_ID3V2 + last))
+        yield {name: [values[0].partition("\0")[0]] for name, values in old.items()}
+
+
+def _synchronised(id3: Window) -> Window | None:
+    """An ID3v2 tag without the NULs that unsynchronisation adds, which tinytag would not remove.
+
+    Version 4 applies it to each frame, and is then left to FFmpeg.
     """
-    lists = {plain_name(name): values for name, values in _ape_items(file)}
-    if part := _tagged_part(file):
-        with suppress(TinyTagException):
-            found = TinyTag.get(file_obj=cast(BinaryIO, part), duration=False).as_dict()
-            if LISTS_OF_ARTISTS & set(map(plain_name, tags)):
-                found["artists"] = found.pop("artist", [])
-            lists |= {plain_name(name): v for name, v in found.items() if isinstance(v, list)}
-    completed = dict(tags)
-    for name, text in tags.items():
-        values = [one for item in lists.get(plain_name(name), ()) for one in item.split("\0")]
-        values = list(filter(None, (one.removeprefix("\ufeff") for one in values)))
-        if text in values:
-            completed[name] = SEPARATOR.join(dict.fromkeys([text, *values]))
-    return completed
+    if id3.size < len(EMPTY_ID3V2):
+        return None
+    version, _, flags = id3.at(3, 3)
+    if not flags & ID3_UNSYNCHRONISED:
+        return id3
+    data = id3.at(0, UNSYNCHRONISED_BYTES).replace(b"\xff\0", b"\xff")
+    return tag_blocks.as_file(data) if version < 4 else None
+
+
+def _parsed(block: Window) -> Values:
+    """A block's tags, without those that tinytag could not decode."""
+    block.seek(0)
+    try:
+        found = TinyTag.get(file_obj=cast(BinaryIO, block), duration=False, encoding=UNDECODED)
+    except TinyTagException:
+        return {}
+    return {
+        name: values
+        for name, values in found.as_dict().items()
+        if isinstance(values, list) and not any(map(MISREAD.search, values))
+    }
+
+
+def _credited(block: Values, ffmpeg: Values, *, has_list: bool) -> Values:
+    """Beside a list of artists, the credit is the value that FFmpeg has too, or else the first."""
+    if not (has_list and (names := block.get("artist"))):
+        return block
+    credit = ffmpeg.get("artist") or ffmpeg.get("author") or []
+    same = [
+        name for name in names if [_non_ascii_masked(name)] == [*map(_non_ascii_masked, credit)]
+    ]
+    return {**block, "artists": names, "artist": credit and (same or names)[:1]}
+
+
+def _non_ascii_masked(text: str) -> bytes:
+    return text.encode("ascii", "replace")
 
 
 class _Rationed(Window):
@@ -69,41 +131,4 @@ class _RationedId3(_Rationed):
 
     def read(self, count: int) -> bytes:
         data = super().read(count)
-        return data if count <= LONGEST_TAG_BYTES else b"\0"
-
-
-def _tagged_part(file: Window) -> Window | None:
-    """An MP4 or ASF file, or another file's ID3 tag alone."""
-    head = file.at(0, 8)
-    if size := id3_bytes(file):
-        return _RationedId3(file, 0, size)
-    if head.endswith(b"ftyp") or head.startswith(ASF_SIGNATURE):
-        return _Rationed(file, 0, file.size)
-    if order := BYTE_ORDERS.get(head[:4]):
-        at = 12
-        for _ in range(MOST_CHUNKS):
-            header = file.at(at, 8)
-            at, size = at + 8, int.from_bytes(header[4:], order)
-            if header[:4].lower() == b"id3 ":
-                return _RationedId3(file, at, at + size)
-            at += size + size % 2
-    return None
-
-
-def _ape_items(file: Window) -> Iterator[tuple[str, list[str]]]:
-    """The text items of an APEv2 tag, which ends the file or comes before its ID3v1 tag."""
-    end = file.size - ID3V1_BYTES * (file.at(file.size - ID3V1_BYTES, 3) == b"TAG")
-    footer = file.at(end - APE_FOOTER.size, APE_FOOTER.size)
-    if len(footer) < APE_FOOTER.size or not footer.startswith(b"APETAGEX"):
-        return
-    _, size, count = APE_FOOTER.unpack(footer)
-    at = end - size
-    for _ in range(min(count, MOST_APE_ITEMS)):
-        if not 0 <= at < end - APE_FOOTER.size:
-            return
-        length, flags = APE_ITEM.unpack(file.at(at, APE_ITEM.size))
-        name = file.read(APE_NAME_BYTES).partition(b"\0")[0]
-        at += APE_ITEM.size + len(name) + 1
-        if not flags & APE_NOT_TEXT and length <= LONGEST_TAG_BYTES:
-            yield name.decode("latin-1"), [file.at(at, length).decode(errors="surrogateescape")]
-        at += length
+        return data if count <= LONGEST_TAG_BYTES else bytes(6)

@@ -1,0 +1,60 @@
+import pytest
+
+from app.catalog.describing import describe
+
+
+def key(title, artist="The Testers", **more):
+    return describe(None, {"title": title, "artist": artist} | more, {})["song_key"]
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ["Song", "Song (Live at Leeds)", "Song - Ao Vivo", "Song (2011 Remaster)", "SONG [Demo]"],
+        ["Song", "Song - Live / Remastered 2011", "Song (feat. Abe) [Live]", "song-live"],
+        ["Song", "Song (Live (Take 2))", "Song Ao Vivo em Recife", "Song \u2013 Radio Edit"],
+        ["Song", "Song (Tiny Desk Concert)", "Song - Live - Leeds", "Song (Studio)"],
+        ["Don't Wait", "Don\u2019t Wait (Live)", "Dont Wait"],
+        ["Rock & Roll", "Rock and Roll (Live)"],
+        ["(I Want to) Live", "(I Want to) Live (Live)", "I Want to Live"],
+        ["Live and Let Die", "Live and Let Die - Live"],
+        ["1979", "1979 (Live 1996)"],
+        ["晚风", "晚风（现场版）", "晚风Live"],
+        ["Вечер", "Вечер (Концертная запись)"],
+    ],
+)
+def test_versions_of_one_song_have_one_key(titles):
+    assert len(set(map(key, titles))) == 1
+    assert key(titles[0])
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ["Wall (Part 1)", "Wall (Part 2)", "Wall", "Wall (Reprise)", "Wall, Pt. 3 - Live"],
+        ["Suite - Dawn", "Suite - Dusk", "Suite / Song"],
+        ["Born to Live", "Born To"],
+        ["Violin Concerto - I. Allegro", "Violin Concerto - II. Adagio"],
+        ["Bach - Concerto in D", "Bach - Concerto in E"],
+        ["The Testers - Live Wire", "The Testers - Radio Days", "The Testers - Summer 1999"],
+    ],
+)
+def test_different_songs_have_different_keys(titles):
+    assert len(set(map(key, titles))) == len(titles)
+
+
+def test_a_song_is_one_artist_s():
+    assert key("Song") == key("Song", "testers feat. Abe") != key("Song", "Others")
+    assert key("Song", None) is None
+
+
+@pytest.mark.parametrize(
+    "title", ["Intro", "Intro (Live)", "Outro", "Interlude II", "Track 01", "02", "II. Adagio"]
+)
+def test_a_title_that_many_pieces_have_is_no_song(title):
+    assert key(title) is None
+
+
+def test_a_movement_belongs_to_its_work():
+    first = key("II. Adagio", work="Sonata No. 1")
+    assert first == key("II. Adagio (Live)", work="Sonata no 1") != key("II. Adagio", work="Trio")
