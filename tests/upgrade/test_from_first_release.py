@@ -6,7 +6,8 @@ from standardwebhooks import Webhook
 
 from app.analyses import TASKS
 from tests.servers import GREENROOM, environment, mock_server, until
-from tests.sounds import live_wav, midi, studio_wav
+from tests.sounds import midi, studio_wav
+from tests.upgrade.steps import idle, label, prediction, sound
 
 KEPT = ("id", "external_id", "isrc", "title", "artist", "sha256", "labels", "created_at")
 LIVE_STUDIO = TASKS["live-studio"]
@@ -22,31 +23,6 @@ def receiver():
 
     with mock_server(answer) as url:
         yield url, received
-
-
-def sound(seed):
-    return (studio_wav, live_wav)[seed % 2](seed)
-
-
-def label(server, version=None):
-    pinned = {"model_version": version} if version else {}
-    return server.ok("POST", "/live-studio", files={"file": live_wav(50)}, params=pinned)
-
-
-def prediction(server, track, task="live-studio"):
-    return server.ok("GET", f"/tracks/{track['id']}")["predictions"][task]
-
-
-def idle(server):
-    """Wait for every job, those that jobs start included, and return them."""
-
-    def all_ended():
-        jobs = server.ok("GET", "/jobs?limit=1000")["items"]
-        return all(job["finished_at"] for job in jobs) and jobs
-
-    jobs = until(all_ended, 400)
-    assert {job["status"] for job in jobs} == {"succeeded"}, (jobs, server.log)
-    return jobs
 
 
 def train_from_files(folder, settings):
