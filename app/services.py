@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from app.analyses import ANALYSES
 from app.catalog import refills
 from app.catalog.contents import Contents
+from app.catalog.describing import REVISION
 from app.catalog.sources import Sources
 from app.registry.versions import Registry
 from app.settings import Settings
@@ -44,10 +45,10 @@ class Services:
                     refills.request_after_upgrade(connection, self.jobs, analysis)
 
     def _read_old_tags(self) -> None:
-        """Once, for the tracks that a release which read no tags has stored."""
-        oldest = sa.select(tracks.c.origins).order_by(tracks.c.number).limit(1)
-        asked = sa.exists().where(jobs.c.kind == JobKind.TAGGING)
+        """Once for each release that reads more of them, or groups albums differently."""
+        outdated = sa.exists().where(tracks.c.description_revision.is_(None))
+        revision = jobs.c.parameters["revision"].as_integer()
+        asked = sa.exists().where(jobs.c.kind == JobKind.TAGGING, revision == REVISION)
         with self.database.write() as connection:
-            untagged = connection.scalars(oldest).all() == [None]
-            if untagged and not connection.scalar(sa.select(asked)):
-                self.jobs.create(connection, JobKind.TAGGING, {}, None)
+            if connection.scalar(sa.select(outdated & ~asked)):
+                self.jobs.create(connection, JobKind.TAGGING, {"revision": REVISION}, None)

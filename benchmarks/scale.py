@@ -64,6 +64,7 @@ def fill(url: str, count: int, *, albums: bool = True, per_album: int = 10) -> N
     verdict = of_task | {"confidence": "0.5 + n % 9973 / 20000.0", "decided_by": "'prediction'"}
     on_album |= {"folded_album": f"lower({on_album['album']})", "supplier": "'s' || (n % 40)"}
     on_album |= {"folded_artist": f"lower({track['artist']})", "description_revision": "1000"}
+    on_album |= {"song_key": "'k' || (n / 3)"}
     album |= {f"folded_{name}": f"lower({album[name]})" for name in ("title", "artist")}
     content = {"hash": "'h' || n", "kind": "'audio'", "bytes": "1", "duration_s": "200"}
     inserts = [
@@ -144,13 +145,20 @@ def lists(postgres: bool = False, tracks: int = 1_000_000) -> None:
             *("album=Album 77", "album_id=a77&predicted=live", "upc=602547924032"),
             *("verdict=live", "verdict=studio&min_confidence=0.9", "min_confidence=0.99999"),
             *("verdict=live&min_confidence=0.995", "supplier=s10&verdict=live", "missing=true"),
+            *("has_studio_version=true", "has_studio_version=false"),
             *("q=title", "q=777777", "q=777777&predicted=studio", "q=nowhere"),
         ]
         of_albums = ["", "q=album", "q=77777", "q=nowhere", "title=Album 77", "verdict=live"]
         for path in (
             *(f"/tracks?{query}" for query in queries),
             *(f"/albums?{query}" for query in of_albums),
-            *("/albums/a77", "/review", "/review?cursor=0.01_1"),
+            *(
+                "/albums/a77",
+                "/tracks/t77/versions",
+                "/suppliers",
+                "/review",
+                "/review?cursor=0.01_1",
+            ),
         ):
             row(path, timed(partial(server.ok, "GET", path), budget_s=0.2)[0])
 

@@ -28,6 +28,9 @@ async def track_filter(
     supplier: str | None = None,
     status: TrackStatus | None = None,
     missing: Annotated[bool | None, Query(description="Whether its source file is gone.")] = None,
+    has_studio_version: Annotated[
+        bool | None, Query(description="Live tracks whose song has a studio version, or has none.")
+    ] = None,
     task: Annotated[
         TaskName, Query(description="The task that the next six refer to.")
     ] = DEFAULT_TASK,
@@ -59,6 +62,7 @@ async def track_filter(
         supplier=supplier and supplier.strip(),
         status=status,
         missing=missing,
+        has_studio_version=has_studio_version,
         verdict=verdict,
         min_confidence=min_confidence,
         task=TASKS[task],

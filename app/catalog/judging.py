@@ -13,6 +13,7 @@ from app.analysis.answers import Prediction
 from app.analysis.context import Judgement, Point, TrackInContext
 from app.analysis.judging import LARGEST_ALBUM
 from app.analysis.text import TrackText
+from app.catalog.album_names import folder_name
 from app.store.tables import Row, albums, labels, model_versions, predictions, tracks
 
 # An album is still read while it grows or shrinks past the limit, so that all its tracks follow.
@@ -77,7 +78,7 @@ def in_context(connection: sa.Connection, rows: Sequence[Row], made: Made) -> li
 def text_of(row: Row) -> TrackText:
     """The text of a row that has a track's `TEXT_COLUMNS` and `source`."""
     given = {name: getattr(row, name) for name in TEXT_COLUMNS}
-    return TrackText(**given, folder=row.source and row.source.split("/")[-2])
+    return TrackText(**given, folder=folder_name(row.source))
 
 
 def as_stored(own: Prediction) -> dict[str, object]:

@@ -11,6 +11,7 @@ from app.analyses import DEFAULT_TASK, TASKS, Task
 from app.catalog.describing import FIELDS
 from app.catalog.fields import upc_spellings
 from app.catalog.labels import matching, of_tracks
+from app.catalog.song_versions import studio_version_exists
 from app.catalog.text import folded, searchable
 from app.errors import NotFoundError, TemporaryError
 from app.store import feed
@@ -18,6 +19,7 @@ from app.store.database import Database
 from app.store.job_records import TrackStatus
 from app.store.paging import Paging, page
 from app.store.tables import changes, contents, labels, predictions, tracks, verdicts
+from app.vocabulary import LIVE
 
 Document = dict[str, Any]
 SHOWN = (
@@ -73,6 +75,7 @@ class TrackFilter:
     supplier: str | None = None
     status: TrackStatus | None = None
     missing: bool | None = None
+    has_studio_version: bool | None = None
     task: Task = TASKS[DEFAULT_TASK]
     label: str | None = None
     predicted: str | None = None
@@ -156,8 +159,16 @@ def _filtered(
         if len(shortlist := connection.scalars(sure).all()) <= SHORTLIST:
             own["number"] = tracks.c.number.in_(shortlist)
     query, few = query.where(*own.values()), few or bool(own.keys() - SHARED_BY_MANY)
-    for table, tests in _tests_by_table(connection, wanted).items():
-        match = sa.and_(table.c.track == tracks.c.number, table.c.task == task.name, *tests)
+    matches: list[tuple[sa.FromClause, sa.ColumnElement[bool]]] = [
+        (table, sa.and_(table.c.track == tracks.c.number, table.c.task == task.name, *tests))
+        for table, tests in _tests_by_table(connection, wanted).items()
+    ]
+    if wanted.has_studio_version is not None:
+        live, exists = verdicts.alias(), studio_version_exists(DEFAULT_TASK)
+        its = live.c.track == tracks.c.number, live.c.task == DEFAULT_TASK, live.c.label == LIVE
+        matches.append((live, sa.and_(*its)))
+        query = query.where(exists if wanted.has_studio_version else ~exists)
+    for table, match in matches:
         if few:
             # Those name few tracks, but SQLite would start a join from the millions with a label.
             query = query.where(sa.exists().where(match))

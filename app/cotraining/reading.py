@@ -11,7 +11,7 @@ from app.analysis.catalogue import Catalogue
 from app.analysis.protocol import TrackText
 from app.analysis.source import Source
 from app.arrays import Floats
-from app.catalog.albums import without_guests
+from app.catalog.album_names import without_guests
 from app.catalog.features import has_all, load_features
 from app.compute.prediction import views_for
 from app.learning.dataset import Dataset, Views

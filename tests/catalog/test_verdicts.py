@@ -79,8 +79,14 @@ def test_a_suppliers_claims_count_even_once_an_editor_has_corrected_them(stored,
     (report,) = (one for one in found if one["supplier"] == supplier)
     sure = tracks[0]["predictions"][TASK]["sources"]["audio"]["live"] <= 0.2
     assert report == {
-        **{"supplier": supplier, "tracks": 4, "claims": 3, "compared": 3, "disagreeing": 1},
-        **{"surely_disagreeing": sure, "disagreement_rate": 0.3333, "overruled": 1},
+        "supplier": supplier,
+        "tracks": 4,
+        "claims": 3,
+        "compared": 3,
+        "disagreeing": 1,
+        "surely_disagreeing": sure,
+        "disagreement_rate": 0.3333,
+        "overruled": 1,
     }
 
 
