@@ -230,7 +230,6 @@ class S3:
         services = yaml.safe_load(COMPOSE.read_text())["services"]
         self.socket = Path(tempfile.mkdtemp()) / "s3.sock"  # A socket's path must be short.
         mine = ports | {"dir": folder, "s3.localSocket": self.socket, "volume.max": 200}
-        mine["master.electionTimeout"] = "1s"  # Or the first upload would wait for over 10 s.
         self.process = subprocess.Popen(
             [
                 program("weed"),

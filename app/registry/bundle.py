@@ -6,22 +6,36 @@ It is a zip of the model file, its pool file and `version-1.json`, which has its
 import io
 import json
 import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.analyses import TASKS
+from app.analyses import TASKS, Task
+from app.analysis.context import TrackInContext
+from app.analysis.judging import judge_catalogue
+from app.analysis.source import Source
+from app.analysis.text import TrackText
+from app.compute.prediction import views_for
 from app.errors import DamagedFileError, UnsupportedMediaError
 from app.learning.archive import describe_model, document_name, read_part, write_archive
 from app.registry.schema import Description
+from app.weights import shipped
+
+if TYPE_CHECKING:
+    from app.learning.model import Model
 
 KIND = "version"
 MODEL, POOL = "model.zip", "pool.zip"
+SAMPLE = "sample/concert.mp3"
+# The shipped versions unpack to under twice their size, and their largest document has 0.3 MB.
+MAX_EXPANSION, MAX_DOCUMENT_BYTES = 16, 2**23
 
 
-class Label(BaseModel):
+class Header(BaseModel):
     id: str = Field(pattern=r"^[a-z][a-z0-9_-]{1,80}$")
     parent_id: str | None = Field(pattern=r"^[a-z][a-z0-9_-]{1,80}$")
     description: Description
@@ -36,25 +50,41 @@ class Bundle:
     pool: bytes
 
     def packed(self) -> bytes:
-        label = {"id": self.id, "parent_id": self.parent_id, "description": self.description}
-        document = json.dumps(label).encode()
+        header = {"id": self.id, "parent_id": self.parent_id, "description": self.description}
+        document = json.dumps(header).encode()
         return write_archive({document_name(KIND): document, MODEL: self.model, POOL: self.pool})
 
     @classmethod
     def unpacked(cls, data: bytes) -> Self:
         if not zipfile.is_zipfile(io.BytesIO(data)) and not data.startswith(b"PK"):
             raise UnsupportedMediaError("The file is not a model version that Greenroom exported.")
+        room = MAX_EXPANSION * len(data) + MAX_DOCUMENT_BYTES
+        _check_unpacked_size(data, room)
         try:
-            label = Label.model_validate_json(read_part(data, document_name(KIND), KIND))
+            header = Header.model_validate_json(read_part(data, document_name(KIND), KIND))
         except ValidationError as error:
             raise DamagedFileError("The version's description is damaged.") from error
-        about = label.description.model_dump(exclude_unset=True)
+        about = header.description.model_dump(exclude_unset=True)
         files = read_part(data, MODEL, KIND), read_part(data, POOL, KIND)
-        return cls(label.id, label.parent_id, about, *files)
+        for file in files:
+            _check_unpacked_size(file, room)
+        return cls(header.id, header.parent_id, about, *files)
+
+
+def _check_unpacked_size(archive: bytes, room: int) -> None:
+    """A small file must not fill the memory. Reading a damaged one names its fault later."""
+    with (
+        suppress(zipfile.BadZipFile, ValueError, RuntimeError),
+        zipfile.ZipFile(io.BytesIO(archive)) as parts,
+    ):
+        for part in parts.infolist():
+            limit = MAX_DOCUMENT_BYTES if part.filename.endswith(".json") else room
+            if part.file_size > limit:
+                raise DamagedFileError(f"A part of the version unpacks to over {limit:,} bytes.")
 
 
 def read_bundle(path: Path) -> Bundle:
-    """In a child process: the file's version, once it has given answers for its own pool."""
+    """In a child process: the file's version, once it has answered for its pool and a sample."""
     import numpy as np
 
     from app.learning.files import load_model, load_pool
@@ -70,12 +100,39 @@ def read_bundle(path: Path) -> Bundle:
                 f"The version reads the features {', '.join(model.extractors)}, and this release "
                 f"has only {', '.join(sorted(known))}. Upgrade it first."
             )
-        Description.model_validate(bundle.description | describe_model(bundle.model))
+        described = describe_model(bundle.model)
+        Description.model_validate(bundle.description | described)
+        # What the version answers with is used as it is stored: "1.5" will not become a number.
+        Description.model_validate_json(json.dumps(described | {"metrics": {}}), strict=True)
+        _check_classes(task, model.classes)
         sample = pool[np.arange(min(len(pool), 8))]
-        if not np.isfinite(model.probabilities(sample.views)).all():
+        probabilities = model.probabilities(sample.views)
+        if probabilities.shape[1] != len(model.classes):
+            raise DamagedFileError("The version's classes do not match its weights.")
+        if not np.isfinite(probabilities).all():
             raise DamagedFileError("The version's weights are damaged.")
+        _answer_sample(task, model, described)
     except DamagedFileError:
         raise
     except Exception as error:  # Whatever a foreign document makes the loader stumble on.
         raise DamagedFileError("The version's model or pool is damaged.") from error
     return bundle
+
+
+def _check_classes(task: Task, classes: Sequence[str]) -> None:
+    try:
+        labels = {task.label(name) for name in classes}
+    except ValueError as error:
+        raise DamagedFileError(f"The version's classes do not fit its task: {error}.") from error
+    if len(set(classes)) < len(classes) or not all(labels):
+        raise DamagedFileError("One of the version's classes is empty or repeated.")
+
+
+def _answer_sample(task: Task, model: "Model", described: dict[str, Any]) -> None:
+    """Do what an upload and a stored track will ask of the version once it is active."""
+    with Source(shipped(SAMPLE)) as source:
+        features = source.features(*task.extractors_named(model.extractors))
+    task.explain(model, "sample", features, task.options())
+    (prediction,) = task.predict(model, views_for(task, model, [features]))
+    track = TrackInContext(prediction, TrackText(title="Sample", album="Sample"), model=described)
+    judge_catalogue(task.context, [track], {})
