@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from app.analysis.packing import Features, Packed, Stored
 from app.errors import AudioDiscardedError
@@ -16,6 +16,8 @@ from app.media.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from app.media.recording import Recording
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Source:
         self._quick = quick
         self._path, self.limits, self._stored = path, limits, stored or {}
         self._computed: dict[str, Features] = {}
+        self._passes: dict[Callable[[Recording], Any], Any] = {}
         self._warnings: list[str] = []
         self._recording: Recording | None = None
         self._cleanup = ExitStack()
@@ -86,6 +89,12 @@ class Source:
             self._recording = self._cleanup.enter_context(Recording(self.path, self.limits))
         return self._recording
 
+    def heard_by(self, listen: Callable[[Recording], Result]) -> Result:
+        """The result of a pass over the audio, which runs once for all extractors that read it."""
+        if listen not in self._passes:
+            self._passes[listen] = listen(self.recording)
+        return cast(Result, self._passes[listen])
+
     @property
     def warnings(self) -> tuple[str, ...]:
         heard = self._recording.warnings if self._recording else ()
@@ -107,5 +116,6 @@ class Source:
             self.warn(packed.warnings)
             return packed.unpack()
         if extractor.name not in self._computed:
-            self._computed[extractor.name] = extractor.compute(self)
+            compute = extractor.estimate if self._quick else None
+            self._computed[extractor.name] = (compute or extractor.compute)(self)
         return self._computed[extractor.name]

@@ -19,7 +19,7 @@ from app.learning.dataset import Dataset, Views, folds, stacked
 from app.learning.metrics import summarise
 from app.learning.model import Model
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.listening import listen
+from app.live_studio.earlier.listening import SECOND, listen
 from app.live_studio.sources import CERTAIN_FROM
 from app.media.recording import Recording
 from app.vocabulary import LIVE
@@ -117,5 +117,5 @@ def _altered(reencode: bool, entry: Entry) -> dict[str, Features]:
     features: dict[str, Features] = {}
     for name, data in files.items():
         with Recording(io.BytesIO(data)) as copy:
-            features[name] = listen(copy)
+            features[name] = listen(copy, SECOND)
     return features

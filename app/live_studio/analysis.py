@@ -41,7 +41,7 @@ class LiveStudio(Classifier[LiveStudioOptions]):
     extractors = (LISTENING, PAPER)
     earlier = (FIRST_LISTENING,)
     # Each child would otherwise import librosa for itself, at 115 MB and half a second.
-    modules = ("app.live_studio.answer", "app.live_studio.listening", "librosa.filters")
+    modules = ("app.live_studio.answer", "app.live_studio.listening")
     operation = "label_live_or_studio"
     options = LiveStudioOptions
     verdict = LiveStudioAnswer
@@ -58,9 +58,9 @@ class LiveStudio(Classifier[LiveStudioOptions]):
     context = LiveStudioContext()
 
     def warm_up(self) -> None:
-        from app.live_studio.listening import load_networks
+        from app.listening import describer
 
-        load_networks()
+        describer.network()
 
     def label(self, typed: str) -> str:
         if label := match_name(typed, (LIVE, STUDIO)):

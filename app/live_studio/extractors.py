@@ -3,30 +3,56 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from app.analysis.protocol import Extractor, Features
-
-if TYPE_CHECKING:
-    from app.analysis.source import Source
+from app.analysis.packing import Features
+from app.analysis.source import Extractor, Source
 
 NAME = "live-studio"
 
 
-def _listen(source: Source) -> Features:
-    from app.live_studio.listening import listen
+def _cues(source: Source) -> Features:
+    from app.listening.whole import hear_whole
+    from app.live_studio.listening import parts_of
+    from app.live_studio.views import features_of
 
-    return listen(source.recording)
+    return features_of(parts_of(source.heard_by(hear_whole)))
+
+
+def _cues_in_windows(source: Source) -> Features:
+    from app.live_studio.listening import hear_windows
+    from app.live_studio.views import features_of
+
+    heard = source.heard_by(hear_windows)
+    return features_of(heard.parts) if heard else _cues(source)
+
+
+def _hidden(source: Source) -> Features:
+    from app.listening.whole import hear_whole
+
+    return {"hidden": source.heard_by(hear_whole).hidden.astype("float16")}
+
+
+def _hidden_in_windows(source: Source) -> Features:
+    from app.live_studio.listening import hear_windows, hidden_in_windows
+
+    heard = source.heard_by(hear_windows)
+    return {"hidden": hidden_in_windows(source.recording, heard)} if heard else _hidden(source)
+
+
+def _listen_as_second(source: Source) -> Features:
+    from app.live_studio.earlier.listening import SECOND, listen
+
+    return listen(source.recording, SECOND)
 
 
 def _listen_as_first(source: Source) -> Features:
-    from app.live_studio.listening import FIRST, listen
+    from app.live_studio.earlier.listening import FIRST, listen
 
     return listen(source.recording, FIRST)
 
 
 def _paper_views(source: Source) -> Features:
-    from app.live_studio.listening import FIRST
+    from app.live_studio.earlier.listening import FIRST
     from app.live_studio.paper import paper_views
     from app.live_studio.windows import place_windows
 
@@ -35,7 +61,8 @@ def _paper_views(source: Source) -> Features:
     return paper_views(source.recording, opening.start_s)
 
 
-LISTENING = Extractor("listening-2", _listen)
-SECOND_LISTENING = LISTENING
-FIRST_LISTENING = Extractor("listening-1", _listen_as_first)
+THIRD_LISTENING = Extractor("listening-3", _cues, estimate=_cues_in_windows)
+HIDDEN = Extractor("hidden-1", _hidden, estimate=_hidden_in_windows)
 PAPER = Extractor("paper-1", _paper_views)
+LISTENING = SECOND_LISTENING = Extractor("listening-2", _listen_as_second)
+FIRST_LISTENING = Extractor("listening-1", _listen_as_first)

@@ -1,151 +1,141 @@
-"""The listening extractors: windows of a track, through the networks, to views and evidence.
+"""A track's opening, middle and ending: cut from the whole pass, or decoded by themselves."""
 
-The detector hears the channels' summed power, and scores it for a crowd, a venue and speech. The
-describer does so from the mid and the side, and also imitates two large pretrained networks.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from app.arrays import Floats
-from app.learning.runtime import shipped_network
-from app.live_studio import mel, views
-from app.live_studio.applause import Search
-from app.live_studio.outputs import Description
-from app.live_studio.views import Heard
-from app.live_studio.windows import WHOLE_S, Placement, Window, place_windows
+from app.errors import SilentError, TooShortError
+from app.listening import mel
+from app.listening.describer import SCORES, STRIDE, Description, HiddenStatistics, describe
+from app.listening.silence import BLOCK_S, INAUDIBLE
+from app.listening.stretch import (
+    BLOCKS_PER_FRAME,
+    Stretch,
+    block_amplitudes,
+    peaks_db,
+    whole_frames,
+)
+from app.listening.whole import Hearing
+from app.live_studio.views import STOP_BLOCKS, Parts
+from app.live_studio.windows import (
+    ONLY_SILENCE,
+    SHORTEST_S,
+    TOO_SHORT,
+    WHOLE_S,
+    Placement,
+    Window,
+    place_windows,
+)
 from app.media.recording import Recording
 
-DETECTOR_FILE = "live_studio/network.onnx"
-FRAME_S = 16 * mel.HOP / mel.RATE_HZ  # Between the detector's outputs.
-EVIDENCE_FRAMES = 13  # About 2 s.
+# The lengths were chosen on released recordings.
+OPENING_S, MIDDLE_S, ENDING_S = 4.5, 2.5, 9
+MIDDLES = 2
+HIDDEN_MIDDLES = 8  # The hidden layers' statistics need this many to stand for the whole track's.
+# A longer recording may be a whole concert, and is probed for applause between its songs.
+PROBED_FROM_S, PROBE_S, PROBE_STEP_S, MOST_PROBES = 600, 1.0, 30, 64
+
+
+def parts_of(hearing: Hearing) -> Parts:
+    """Raises `SilentError` or `TooShortError` for a recording that cannot be judged."""
+    whole, audible = hearing.stretch, np.flatnonzero(hearing.audible)
+    if not len(audible):
+        raise SilentError(ONLY_SILENCE)
+    first, stop = int(audible[0]), int(audible[-1]) + 1
+    if (length_s := (stop - first) * BLOCK_S) < SHORTEST_S - BLOCK_S:
+        raise TooShortError(TOO_SHORT)
+    sound = whole.part(first // BLOCKS_PER_FRAME, -(-stop // BLOCKS_PER_FRAME))
+    count, opening, ending = len(sound), sound.frames(OPENING_S), sound.frames(ENDING_S)
+    # The edges' cues are finer than a frame, so their amplitudes start and end on the block.
+    amplitudes = whole.amplitudes[first:stop]
+    start, end = sound.part(0, opening), sound.part(max(count - ending, 0), count)
+    return Parts(
+        replace(start, amplitudes=amplitudes[: len(start.amplitudes)]),
+        [sound.part(min(opening, count // 3), max(count - ending, 2 * count // 3))],
+        replace(
+            end, amplitudes=end.amplitudes[: len(end) * BLOCKS_PER_FRAME - -stop % BLOCKS_PER_FRAME]
+        ),
+        stop=whole.amplitudes[-STOP_BLOCKS:],
+        excerpt=length_s <= WHOLE_S,
+    )
 
 
 @dataclass(frozen=True)
-class Generation:
-    """All that sets one extractor apart. Stored features rest on it, so none ever changes."""
+class Sampled:
+    """The describer on some windows of a recording: all that a label request decodes."""
 
+    parts: Parts
+    hidden: list[Floats]  # Each window's hidden layers.
+    reference_db: float
     placement: Placement
-    search: Search | None
-    describer_file: str | None
-    views: Callable[[Heard], dict[str, Floats]]
 
 
-FIRST = Generation(
-    Placement(
-        stereo=False,
-        trims=False,
-        opening_s=10,
-        middle_s=6,
-        middles=1,
-        ending_s=10,
-        margin_s=(2, 2),
-        top_up=0,
-        seek_error=0,
-        part_s=10,
-        block=1,
-        quiet_share=0.002,
-        hiss=0,
-        hiss_share=0,
-    ),
-    search=None,
-    describer_file=None,
-    views=views.first_views,
-)
-# On released recordings, windows half as long again scored no better.
-SECOND = Generation(
-    Placement(
+def hear_windows(recording: Recording) -> Sampled | None:
+    """The edges and a few seconds between them. None for a recording to be heard whole."""
+    if recording.duration_s <= WHOLE_S:
+        return None
+    placement = _placement(mel.transform_for(recording.rate_hz).rate_hz)
+    placed = place_windows(recording, placement)
+    opening, *middles, ending = placed.windows
+    if ending.end_s - opening.start_s <= WHOLE_S:
+        return None
+    if (between_s := ending.start_s - opening.end_s) >= PROBED_FROM_S:
+        count = min(round(between_s / PROBE_STEP_S), MOST_PROBES)
+        centres_s = opening.end_s + between_s * (np.arange(count) + 0.5) / count
+        middles += [placement.around(recording, at_s, PROBE_S) for at_s in centres_s]
+        middles.sort(key=lambda window: window.start_s)
+    windows = [opening, *filter(len, middles), ending]
+    powers = [_mel_power(window) for window in windows]
+    reference_db = mel.loud_db(np.hstack([peaks_db(power) for power in powers]))
+    stretches, hidden = zip(
+        *(_heard(*pair, reference_db) for pair in zip(windows, powers, strict=True)), strict=True
+    )
+    stop = placement.amplitude(placed.last)[-STOP_BLOCKS:]
+    parts = Parts(stretches[0], list(stretches[1:-1]), stretches[-1], stop, excerpt=False)
+    return Sampled(parts, list(hidden), reference_db, placement)
+
+
+def hidden_in_windows(recording: Recording, heard: Sampled) -> Floats:
+    """The hidden layers' statistics over the sample's windows, and more from the middle."""
+    hidden, gaps = list(heard.hidden), HIDDEN_MIDDLES + 1
+    start_s, end_s = heard.parts.opening.start_s, heard.parts.ending.end_s
+    for step in range(1, gaps):
+        if step % (gaps // (MIDDLES + 1)):  # The sample has a window at each of the others.
+            centre_s = start_s + (end_s - start_s) * step / gaps
+            if len(window := heard.placement.around(recording, centre_s, MIDDLE_S)):
+                hidden.append(_heard(window, _mel_power(window), heard.reference_db)[1])
+    statistics = HiddenStatistics()
+    for layers in hidden:
+        statistics.add(layers, np.ones(layers.shape[-1], np.float32))
+    return statistics.vector()
+
+
+def _placement(rate_hz: int) -> Placement:
+    return Placement(
+        rate_hz=rate_hz,
         stereo=True,
         trims=True,
-        opening_s=4.5,
-        middle_s=2.5,
-        middles=2,
-        ending_s=9,
+        opening_s=OPENING_S,
+        middle_s=MIDDLE_S,
+        middles=MIDDLES,
+        ending_s=ENDING_S,
         margin_s=(0.6, 2),
         top_up=0.6,
         seek_error=0.015,
         part_s=6,
-        block=512,
-        quiet_share=0.01,  # -40 dB.
-        hiss=0.0007,  # -63 dBFS.
-        hiss_share=0.1,
-    ),
-    # Chosen on concerts and studio albums put together from released recordings.
-    Search(from_s=600, probe_s=1, step_s=30, most_probes=64, crowd_log_odds=0),
-    describer_file="live_studio/describer.onnx",
-    views=views.second_views,
-)
-
-
-def listen(recording: Recording, generation: Generation = SECOND) -> dict[str, Floats]:
-    """The generation's views, and `evidence` in rows of (start_s, end_s, crowd, venue)."""
-    heard = hear(recording, generation)
-    return generation.views(heard) | {"evidence": _evidence(heard)}
-
-
-def load_networks(generation: Generation = SECOND) -> None:
-    for name in filter(None, (DETECTOR_FILE, generation.describer_file)):
-        shipped_network(name)
-
-
-def hear(recording: Recording, generation: Generation) -> Heard:
-    """Run the networks on each window, with levels relative to the loud frames of them all."""
-    placement = generation.placement
-    placed = place_windows(recording, placement)
-    windows = placed.windows
-    if generation.search:
-        windows = generation.search.with_applause(recording, placement, windows, _crowds)
-    if placement.stereo:
-        windows = [window.without_offset() for window in windows]
-    powers = [mel.mel_power(window.samples) for window in windows]
-    detected, reference_db = _detected(powers)
-    file = generation.describer_file
-    return Heard(
-        windows,
-        detected,
-        [_described(power, reference_db, file) for power in powers] if file else [],
-        [placement.amplitude(window) for window in windows],
-        placement.amplitude(placed.last)[-views.STOP_BLOCKS :],
-        excerpt=windows[-1].end_s - windows[0].start_s <= WHOLE_S,
+        block=round(BLOCK_S * rate_hz),
+        silence=INAUDIBLE,
     )
 
 
-def _detected(powers: list[Floats]) -> tuple[list[Floats], float]:
-    """The detector's outputs for each window's mel power, and the level of their loud frames."""
-    # At low bit rates a codec moves power between mid and side from moment to moment (intensity
-    # stereo), which breaks up the even texture of applause in either. It keeps their sum.
-    totals_db = [mel.decibels(power.sum(axis=0)) for power in powers]
-    reference_db = mel.loud_db(np.hstack(totals_db))
-    inputs = (mel.network_input(total, reference_db, mel.DETECTOR_RANGE_DB) for total in totals_db)
-    return [shipped_network(DETECTOR_FILE)(levels)[0] for levels in inputs], reference_db
+def _mel_power(window: Window) -> Floats:
+    transform = mel.transform_at(window.rate_hz)
+    return mel.with_side_floor(transform.centred(window.without_offset().samples))
 
 
-def _crowds(probes: list[Window]) -> Floats:
-    """The detector's mean log odds of a crowd in each."""
-    detected, _ = _detected([mel.mel_power(probe.without_offset().samples) for probe in probes])
-    return np.array([outputs[0].mean() for outputs in detected])
-
-
-def _described(power: Floats, reference_db: float, file: str) -> Description:
-    frames = np.arange(0.5, power.shape[2], mel.DESCRIBER_HOP / mel.HOP).astype(int)
-    levels = mel.network_input(
-        mel.decibels(power[..., frames]), reference_db, mel.DESCRIBER_RANGE_DB
-    )
-    return Description(shipped_network(file)(levels)[0])
-
-
-def _evidence(heard: Heard) -> Floats:
-    rows, covered_s = [], 0.0
-    for window, detected in zip(heard.windows, heard.detected, strict=True):
-        cues = expit(detected[:2])
-        frames = np.arange(cues.shape[1])
-        for part in np.array_split(frames, max(round(len(frames) / EVIDENCE_FRAMES), 1)):
-            start_s = window.start_s + part[0] * FRAME_S
-            stop_s = min(window.start_s + (part[-1] + 1) * FRAME_S, window.end_s)
-            if stop_s > covered_s + 0.5:
-                rows.append((max(start_s, covered_s), stop_s, *cues[:, part].mean(axis=1)))
-                covered_s = stop_s
-    return np.array(rows, np.float32)
+def _heard(window: Window, power: Floats, reference_db: float) -> tuple[Stretch, Floats]:
+    described, hidden = describe(whole_frames(power), reference_db)
+    frame_s = STRIDE * mel.transform_at(window.rate_hz).hop_s
+    scores = Description(described.rows[:SCORES])
+    return Stretch(window.start_s, frame_s, scores, block_amplitudes(power)), hidden

@@ -6,15 +6,15 @@ as hiss or the tail of a fade, is then skipped by blocks.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-from scipy.ndimage import rank_filter
 
 from app.arrays import Floats
 from app.errors import SilentError, TooShortError
-from app.live_studio.mel import RATE_HZ
+from app.listening.mel import MID_AND_SIDE, OPPOSED_POWER
+from app.listening.silence import Silence, without_clicks
 from app.media.recording import Recording
 from app.media.spectra import SILENCE
 
@@ -23,15 +23,15 @@ WHOLE_S = 45  # Up to this length a recording is decoded whole, and may be a pre
 OFF_CENTRE_S = 6  # With more silence at one end than the other, the middles are placed anew.
 SEARCH_STEP_S = 60
 OVERLAP_S = 1  # Between searched stretches, so that one of them holds the outermost second whole.
-CLICK_BLOCKS, CLICK_ALONE_S = 2, 3  # A sound this short, alone for this long, is a click.
-OPPOSED_POWER = 3  # A side this much stronger than the mid means that one channel is inverted.
 ONLY_SILENCE = "The recording holds only silence."
+TOO_SHORT = f"There is less than {SHORTEST_S} s of sound, too little to judge."
 
 
 @dataclass(frozen=True)
 class Placement:
     """Where windows go, and what counts as the silence before and after a track."""
 
+    rate_hz: int
     stereo: bool
     trims: bool  # Digital silence is cut off first, so that adding some moves no window.
     opening_s: float
@@ -43,14 +43,13 @@ class Placement:
     seek_error: float  # A seek by an MP3's index can land this share of its length too early.
     part_s: float  # The length of every window in a recording that is decoded whole.
     block: int  # Samples over which amplitude is measured.
-    quiet_share: float  # Of the loudest amplitude: anything quieter is silence.
-    hiss: float  # So is an amplitude below this one,
-    hiss_share: float  # unless it is above this share of the loudest.
+    silence: Silence
 
     def read(self, recording: Recording, start_s: float, end_s: float) -> "Window":
+        span = start_s, end_s, self.rate_hz
         if not self.stereo:
-            return Window(start_s, recording.excerpt(start_s, end_s, RATE_HZ)[None])
-        return Window(start_s, mid_and_side(recording.stereo_excerpt(start_s, end_s, RATE_HZ)))
+            return Window(start_s, recording.excerpt(*span)[None], self.rate_hz)
+        return Window(start_s, mid_and_side(recording.stereo_excerpt(*span)), self.rate_hz)
 
     def around(self, recording: Recording, centre_s: float, length_s: float) -> "Window":
         start_s = centre_s - length_s / 2
@@ -62,10 +61,7 @@ class Placement:
         if self.block == 1 or len(samples) < self.block:
             return np.asarray(np.abs(samples[:: self.block]))
         blocks = samples[: len(samples) // self.block * self.block].reshape(-1, self.block)
-        spread = np.sqrt(_variance(blocks))
-        reach = CLICK_ALONE_S * RATE_HZ // self.block
-        lasting = rank_filter(spread, -1 - CLICK_BLOCKS, reach, mode="constant")
-        return np.asarray(np.minimum(spread, lasting))
+        return without_clicks(np.sqrt(_variance(blocks)))
 
     def trimmed(self, window: "Window", *, backwards: bool) -> "Window":
         """Without the digital silence at one end."""
@@ -77,36 +73,35 @@ class Placement:
 
     def aligned(self, window: "Window", time_s: float) -> "Window":
         """Without its first samples, so that its blocks are in step with one starting at a time."""
-        return window.part(round((time_s - window.start_s) * RATE_HZ) % self.block, len(window))
-
-    def floor(self, loudest: float) -> float:
-        hiss = max(min(self.hiss, self.hiss_share * loudest), SILENCE / 3)
-        return max(self.quiet_share * loudest, hiss)
+        first = round((time_s - window.start_s) * self.rate_hz) % self.block
+        return window.part(first, len(window))
 
 
 @dataclass(frozen=True)
 class Window:
     start_s: float
     samples: Floats  # Of shape (1, samples) for mono, or (2, samples) for mid and side.
+    rate_hz: int
 
     def __len__(self) -> int:
         return int(self.samples.shape[1])
 
     @property
     def end_s(self) -> float:
-        return self.start_s + len(self) / RATE_HZ
+        return self.start_s + len(self) / self.rate_hz
 
     def ending_at(self, end_s: float) -> "Window":
-        return Window(max(end_s - len(self) / RATE_HZ, 0), self.samples)
+        return replace(self, start_s=max(end_s - len(self) / self.rate_hz, 0))
 
     def part(self, first: int, size: int) -> "Window":
-        return Window(self.start_s + first / RATE_HZ, self.samples[:, first : first + size])
+        start_s = self.start_s + first / self.rate_hz
+        return Window(start_s, self.samples[:, first : first + size], self.rate_hz)
 
     def then(self, later: "Window") -> "Window":
-        return Window(self.start_s, np.hstack([self.samples, later.samples]))
+        return replace(self, samples=np.hstack([self.samples, later.samples]))
 
     def without_offset(self) -> "Window":
-        return Window(self.start_s, self.samples - self.samples.mean(axis=1, keepdims=True))
+        return replace(self, samples=self.samples - self.samples.mean(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -117,7 +112,7 @@ class Placed:
 
 def mid_and_side(stereo: Floats) -> Floats:
     """Half the sum and half the difference of left and right."""
-    channels = np.array([[0.5, 0.5], [0.5, -0.5]], np.float32) @ stereo
+    channels = MID_AND_SIDE @ stereo
     mid, side = _variance(channels)
     return channels[::-1] if side > OPPOSED_POWER * mid else channels
 
@@ -139,7 +134,7 @@ def place_windows(recording: Recording, placement: Placement) -> Placed:
         start_s, end_s = first.start_s, last.end_s
     if end_s - start_s > WHOLE_S:
         middles, centre_s = _middles(recording, placement, start_s, end_s), (start_s + end_s) / 2
-        floor = placement.floor(max(_loudest(middle, placement) for middle in middles))
+        floor = placement.silence.floor(max(_loudest(middle, placement) for middle in middles))
         ending = _edge(recording, placement, from_end, floor, backwards=True)
         opening = _edge(recording, placement, from_start, floor, backwards=False)
         start_s, end_s = opening.start_s, ending.end_s
@@ -157,9 +152,9 @@ def _parts_of(whole: Window, placement: Placement) -> Placed:
     if not (span := _span(whole, placement)):
         raise SilentError(ONLY_SILENCE)
     sound = whole.part(span[0], span[1] - span[0])
-    if len(sound) < SHORTEST_S * RATE_HZ:
-        raise TooShortError(f"There is less than {SHORTEST_S} s of sound, too little to judge.")
-    size = round(placement.part_s * RATE_HZ)
+    if len(sound) < SHORTEST_S * placement.rate_hz:
+        raise TooShortError(TOO_SHORT)
+    size = round(placement.part_s * placement.rate_hz)
     firsts = np.linspace(0, max(len(sound) - size, 0), placement.middles + 2).astype(int)
     return Placed([sound.part(first, size) for first in firsts], whole)
 
@@ -182,7 +177,7 @@ def _span(
     """The first audible sample and the one after the last, by default against the window's peak."""
     amplitude = placement.amplitude(window)
     loudest = float(amplitude.max(initial=0))
-    loud = np.flatnonzero(amplitude > (floor or placement.floor(loudest)))
+    loud = np.flatnonzero(amplitude > (floor or placement.silence.floor(loudest)))
     if loudest <= SILENCE or not len(loud):
         return None
     return int(loud[0]) * placement.block, int(loud[-1] + 1) * placement.block
@@ -207,7 +202,7 @@ def _inwards(recording: Recording, placement: Placement, *, backwards: bool) -> 
         if outermost_s is None:
             window = placement.trimmed(window, backwards=backwards)
             is_last = searched_s + step_s >= duration_s
-            if len(window) > (0 if is_last else overlap_s * RATE_HZ):
+            if len(window) > (0 if is_last else overlap_s * placement.rate_hz):
                 outermost_s = window.end_s if backwards else window.start_s
         if outermost_s is not None:
             yield placement.aligned(window, outermost_s)
@@ -226,11 +221,11 @@ def _edge(
     """The opening after any silence, or the ending before any."""
     length_s = placement.ending_s if backwards else placement.opening_s
     overrun_s = placement.seek_error * recording.duration_s if backwards else 0
-    size = round(length_s * RATE_HZ)
+    size = round(length_s * placement.rate_hz)
     window, span = next((one, at) for one in stretches if (at := _span(one, placement, floor)))
     first = span[1] - size if backwards else span[0]
     missing = max(-first, first + size - len(window), 0)
-    first_s = window.start_s + first / RATE_HZ
+    first_s = window.start_s + first / placement.rate_hz
     last_s = first_s + length_s
     if missing <= placement.top_up * size:
         found = window.part(max(first, 0), size - missing)

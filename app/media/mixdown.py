@@ -36,18 +36,20 @@ def mixed_blocks(
         if not RATE_RANGE_HZ[0] <= source_hz <= RATE_RANGE_HZ[1]:
             raise DamagedFileError(f"A sample rate of {source_hz} Hz is not usable.")
         mixes = (_stereo_mixes if stereo else _mono_mixes)(run)
-        for rows in _resampled(mixes, source_hz, rate_hz, min(count, 2) if stereo else 1):
-            yield np.stack([rows[0], rows[-1]]) if stereo else rows[0]
+        if source_hz != rate_hz:
+            mixes = _resampled(mixes, source_hz, rate_hz, min(count, 2) if stereo else 1)
+        for rows in mixes:
+            yield (rows if len(rows) == 2 else rows[[0, 0]]) if stereo else rows[0]
 
 
 def _resampled(
     mixes: Iterable[Floats], source_hz: int, rate_hz: int, count: int
-) -> Iterator[list[Floats]]:
+) -> Iterator[Floats]:
     """Blocks of (count, samples), row by row: interleaving them would cost a third more."""
     streams = [soxr.ResampleStream(source_hz, rate_hz, 1, quality="MQ") for _ in range(count)]
     for mix in mixes:
-        yield [stream.resample_chunk(row) for stream, row in zip(streams, mix, strict=True)]
-    yield [stream.resample_chunk(no_samples(stereo=False), last=True) for stream in streams]
+        yield np.stack([one.resample_chunk(row) for one, row in zip(streams, mix, strict=True)])
+    yield np.stack([one.resample_chunk(no_samples(stereo=False), last=True) for one in streams])
 
 
 def _mono_mixes(batches: Iterable[av.AudioFrame]) -> Iterator[Floats]:

@@ -67,6 +67,11 @@ class Recording:
         """The true length, whatever the header says."""
         return self._tracks[-1][2]
 
+    @property
+    def rate_hz(self) -> int:
+        """The sample rate that the file starts with, at which reading needs no resampling."""
+        return self._first.rate_hz
+
     def blocks(self, rate_hz: int, *, stereo: bool = False) -> Iterator[Floats]:
         """Yield the whole recording in constant memory, as float32 (samples,) or (samples, 2)."""
         samples = 0
@@ -120,7 +125,8 @@ class Recording:
             if first_s < end_s and start_s < last_s:
                 span_s = max(start_s - first_s, 0), end_s - first_s
                 parts.append(_samples_between(self._use(track), *span_s, rate_hz, stereo=stereo))
-        return np.hstack(parts)[..., : round((end_s - start_s) * rate_hz)]
+        samples = parts[1] if len(parts) == 2 else np.hstack(parts)
+        return samples[..., : round((end_s - start_s) * rate_hz)]
 
 
 def _samples_between(

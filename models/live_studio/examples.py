@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.arrays import Floats
-from app.live_studio import mel
-from app.live_studio.outputs import CLASSES
+from app.listening import mel
+from app.listening.describer import CLASSES
 from models.live_studio.bank import Bank
 from models.live_studio.mixer import LENGTH, rms
 from models.live_studio.simulator import Tracks
@@ -125,21 +125,19 @@ class Basis:
 
 
 def levels_db(sound: Tensor) -> Tensor:
-    """As `app.live_studio.mel.mel_power` in dB, for a batch and at the describer's hop."""
-    window = torch.from_numpy(2 * mel.WINDOW / mel.WINDOW.sum()).float().to(sound.device)
+    """As `app.listening.mel.Transform` in dB, for a batch."""
+    window = torch.from_numpy(mel.transform_at(mel.RATE_HZ).window).to(sound.device)
     spectra = torch.stft(
         sound.flatten(0, 1),
         mel.DFT,
-        mel.DESCRIBER_HOP,
+        mel.HOP,
         len(window),
         window,
         pad_mode="constant",
         return_complex=True,
     )
-    filters = torch.from_numpy(mel.mel_filters(mel.RATE_HZ, mel.DFT, mel.BANDS, mel.TOP_HZ)).to(
-        sound.device
-    )
-    power = filters.T @ spectra[..., : LENGTH // mel.DESCRIBER_HOP].abs().square()
+    filters = torch.from_numpy(mel.mel_filters(mel.RATE_HZ, mel.DFT)).to(sound.device)
+    power = filters @ spectra[..., : LENGTH // mel.HOP].abs().square()
     return 10 * (torch.unflatten(power, 0, (-1, 2)) + 1e-16).log10()
 
 

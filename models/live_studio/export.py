@@ -9,8 +9,8 @@ import scipy.linalg
 import torch
 from onnx import numpy_helper
 
-from app.live_studio.mel import BANDS
-from app.live_studio.outputs import CLASSES, CUES, EMBEDDING_WIDTH
+from app.listening.describer import CLASSES, CUES, EMBEDDING_WIDTH
+from app.listening.mel import BANDS
 from models import optimiser
 from models.live_studio.examples import CLASS_CENTRE, CLASS_SCALE
 from models.live_studio.network import Network

@@ -16,9 +16,9 @@ from app.learning.dataset import Dataset, stacked
 from app.learning.ensemble import Spec
 from app.learning.files import write_files
 from app.learning.model import Calibration, Model
+from app.listening.mel import RATE_HZ
 from app.live_studio import paper
-from app.live_studio.listening import listen
-from app.live_studio.mel import RATE_HZ
+from app.live_studio.earlier.listening import SECOND, listen
 from app.live_studio.training import fit
 from app.live_studio.views import PARTS
 from app.media.encode import encode
@@ -71,7 +71,7 @@ def pool_of(batches: Iterable[Floats]) -> Dataset:
             label = LIVE if row % 2 else STUDIO
             stereo = assembled(scenes, label, np.random.default_rng([batch, row]))
             with Recording(io.BytesIO(encode(stereo, RATE_HZ, codec="pcm_f32le"))) as recording:
-                views = listen(recording)
+                views = listen(recording, SECOND)
             first = round(float(views.pop("evidence")[0, 0]) * RATE_HZ)
             mono = stereo[:, first : first + paper.LENGTH_S * RATE_HZ].mean(axis=0)
             del views["excerpt"]

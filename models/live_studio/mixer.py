@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, fft
 from torch.nn import functional
 
-from app.live_studio.mel import RATE_HZ
+from app.listening.mel import RATE_HZ
 from models.live_studio.bank import CLIP_SAMPLES, Bank, Kind
 
 LENGTH = 2**17  # 8.2 s.

@@ -1,80 +1,75 @@
-"""Cut and synthesise the bank's clips from the folders that the model's card describes."""
+"""Cut and synthesise the bank's clips from the gathered sources.
+
+The sources are in folders ROLE/SOURCE, as `sources.toml` names them. The roles are
+`instrumentals` and `songs` (the band), `speech` (talk, and the syllables that a vocoder sings),
+`ovations`, `murmurs` and `claps` (the audience), `rooms` (impulse responses), and `noises` and
+`effects` (sounds that a studio track may have in an audience's place).
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import typer
 
 from app.arrays import Floats
 from app.evaluation.degradations import rms
 from app.media.encode import encode
+from app.media.notes import Notes
 from app.media.recording import Recording
 from models import sounds
 from models.live_studio import layers
 from models.live_studio.bank import CLIP_SAMPLES, STORED_RMS, Kind, Part
-from models.live_studio.teachers import convert
-from models.live_studio.voices import Speaker
-from models.sounds import RATE_HZ, at_level, log_uniform, looped, pick
-from models.transcription.clips import Studio
+from models.sounds import RATE_HZ, at_level, log_uniform, looped
+from models.transcription import scores
+from models.transcription.bank import Speech
+from models.transcription.speech import analyse
+from models.transcription.voices import sing
 
 CLIP_S = CLIP_SAMPLES / RATE_HZ
 HELD_OUT_ARTISTS = ("hyperrogue", "xmoto", "frozen-bubble", "macleod")
-HELD_OUT_EVERY = 6  # Of the files of each other kind.
-MURMURS = ("murmur", "moodist-crowd", "Party", "berklee-crowd")
+HELD_OUT_SONG = "my_little_dog"  # One artist has all the songs, so they are held out by name.
+HELD_OUT_EVERY = 6  # Of the files of each other role.
+MOST_PHRASES = 120  # Of speech.
+PHRASE_S = 4
 BIT_RATES = {1: 28_000, 2: 46_000}  # By channels. They code only the band below 8 kHz.
 Clip = tuple[Kind, str, Floats]
 
 
-def pack(
-    sources: Path, instruments: Path, ambience: Path, scores: Path, yamnet: Path, out: Path
-) -> None:
-    """Write the bank and the teachers' weights to the folder `out`."""
-    out.mkdir(parents=True, exist_ok=True)
-    convert(yamnet, out / "teachers.safetensors")
-    studio = Studio(instruments, ambience, scores)
-    for seed, part in enumerate(Part):
-        cutter, counts = Cutter(sources, ambience, part, seed), Counter[Kind]()
-        for clips in (cutter.songs(), cutter.rendered(studio), cutter.voices(), cutter.venues()):
-            for kind, source, samples in clips:
-                counts[kind] += 1
-                _write(samples, out / part / kind / f"{source}.{counts[kind]}", kind)
-        print(part, dict(counts), flush=True)
+def pack(sources: Path, part: Part, bank: Path, share: float = 1) -> None:
+    """Write one part of the bank, with this share of its usual number of synthesised clips."""
+    cutter, counts = Cutter(sources, part, share), Counter[Kind]()
+    for clips in (cutter.songs(), cutter.voices(), cutter.venues()):
+        for kind, source, samples in clips:
+            counts[kind] += 1
+            _write(samples, bank / part / kind / f"{source}.{counts[kind]}", kind)
+    print(part, {str(kind): count for kind, count in counts.items()}, flush=True)
 
 
 class Cutter:
     """The clips of one part, at an RMS near 1."""
 
-    def __init__(self, sources: Path, ambience: Path, part: Part, seed: int) -> None:
-        self._sources, self._ambience = sources, ambience
-        self._held_out = part is Part.HELD_OUT
-        self._rng = np.random.default_rng(seed)
+    def __init__(self, sources: Path, part: Part, share: float) -> None:
+        self._sources, self._held_out = sources, part is Part.HELD_OUT
+        self._share = share / 4 if self._held_out else share
+        self._rng = np.random.default_rng(self._held_out)
 
     def songs(self) -> Iterator[Clip]:
-        for folder, kind, middles in (("instrumentals", Kind.MIDDLE, 2), ("songs", Kind.SUNG, 7)):
-            for path in sorted(self._sources.glob(f"{folder}/*/*")):
-                # One artist has nearly all the songs, so those are held out by their names.
-                by_name = kind is Kind.SUNG and path.name.lower().startswith("my_little_dog")
-                if (by_name or path.parent.name in HELD_OUT_ARTISTS) == self._held_out:
-                    yield from _cut_song(path, kind, middles * (1 + self._held_out))
-
-    def rendered(self, studio: Studio) -> Iterator[Clip]:
-        """Piano, guitar and chamber music, of which the open recordings hold little."""
-        for _ in self._times(120):
-            player = pick([studio.piano, studio.piano, studio.ensemble, studio.guitar], self._rng)
-            take = at_level(np.concatenate([player(0, self._rng)[0] for _ in range(2)]), 0)
-            yield Kind.MIDDLE, "rendered", np.stack([take, take])
+        for role, kind, middles in (("instrumentals", Kind.MIDDLE, 2), ("songs", Kind.SUNG, 7)):
+            for path in self._files(role):
+                artist = path.relative_to(self._sources).parts[1]
+                held_out = artist in HELD_OUT_ARTISTS or path.name.lower().startswith(HELD_OUT_SONG)
+                if held_out == self._held_out:
+                    yield from _cut_song(path, artist, kind, middles * (1 + held_out))
 
     def voices(self) -> Iterator[Clip]:
-        rng = self._rng
-        speech = self._mine(sorted(self._sources.glob("speech/*"))[::5])
-        speakers = [Speaker(phrase[: 4 * RATE_HZ]) for phrase in speech[::2]]
-        phrases = [speaker.sing(rng) for speaker in speakers]
-        whoops = [speaker.whoop(rng) for speaker in speakers]
-        whistles = [layers.whistle(rng) for _ in range(40)]
+        rng, spoken = self._rng, self._own("speech", MOST_PHRASES)
+        speech = analyse(np.concatenate([phrase[: PHRASE_S * RATE_HZ] for phrase in spoken]))
+        phrases = [_sung(speech, rng) for _ in self._times(240)]
+        whoops = [_whoop(speech, rng) for _ in self._times(240)]
+        whistles = [layers.whistle(rng) for _ in self._times(160)]
         for _ in self._times(80):
-            yield Kind.SPEECH, "speech", layers.in_turn(speech, rng.uniform(0.2, 1.2), rng)
+            yield Kind.SPEECH, "speech", layers.in_turn(spoken, rng.uniform(0.2, 1.2), rng)
         for _ in self._times(140):
             yield Kind.SINGER, "sung", layers.in_turn(phrases, rng.uniform(0.1, 1), rng)
         for _ in self._times(35):
@@ -93,22 +88,14 @@ class Cutter:
 
     def venues(self) -> Iterator[Clip]:
         """Audiences and rooms, and the sounds that a studio may have in their place."""
-        rng, sources = self._rng, self._sources
-        crowds = sorted(
-            [*sounds.ambience_files(self._ambience, "crowd"), *sources.glob("crowds/*")]
-        )
-        murmurs = [path for path in crowds if any(word in path.name for word in MURMURS)]
-        for kind, paths in (
-            (Kind.MURMUR, murmurs),
-            (Kind.OVATION, [path for path in crowds if path not in murmurs]),
-            (Kind.CONFUSER, sounds.ambience_files(self._ambience, "other-noise")),
-            (Kind.CONFUSER, sorted(sources.glob("loops/*"))),
-        ):
-            for sound in self._mine(paths):
+        rng = self._rng
+        roles = {"murmurs": Kind.MURMUR, "ovations": Kind.OVATION, "noises": Kind.CONFUSER}
+        for role, kind in roles.items():
+            for sound in self._own(role):
                 for _ in range(np.clip(len(sound) // CLIP_SAMPLES, 1, 4)):
                     yield kind, "recorded", at_level(looped(sound, CLIP_SAMPLES, rng), 0)
-        claps = [_trimmed(path)[:2400] for path in sorted(sources.glob("claps/*"))]
-        effects = self._mine(sorted(sources.glob("effects/*")))
+        claps = [_trimmed(path)[:2400] for path in self._files("claps")]
+        effects = self._own("effects")
         for _ in self._times(20):
             yield Kind.OVATION, "claps", layers.clapping(claps, int(log_uniform(5, 200, rng)), rng)
         for _ in self._times(10):
@@ -124,18 +111,38 @@ class Cutter:
             yield Kind.CONFUSER, "vinyl", at_level(layers.crackle(rng), -8)
         for _ in self._times(60):
             yield Kind.CONFUSER, "effects", layers.scattered(effects, int(rng.integers(4, 16)), rng)
-        for room in sounds.load_rooms(self._ambience):
-            yield Kind.ROOM, "room", room / np.abs(room).max() / STORED_RMS
+        for room in map(sounds.load, self._files("rooms")):
+            room = room / np.abs(room).max()
+            yield Kind.ROOM, "room", room[np.argmax(np.abs(room) > 0.5) :] / STORED_RMS
 
     def _times(self, count: int) -> range:
-        return range(-(-count // 4) if self._held_out else count)
+        return range(int(np.ceil(count * self._share)))
 
-    def _mine(self, paths: Sequence[Path]) -> list[Floats]:
-        mine = [p for i, p in enumerate(paths) if (i % HELD_OUT_EVERY == 2) == self._held_out]
-        return [at_level(sound, 0) for path in mine if len(sound := _trimmed(path)) > 800]
+    def _files(self, role: str) -> list[Path]:
+        return sorted(path for path in (self._sources / role).rglob("*") if path.is_file())
+
+    def _own(self, role: str, most: int | None = None) -> list[Floats]:
+        """This part's sounds of a role, or an even sample of about `most` of them."""
+        files = enumerate(self._files(role))
+        own = [path for index, path in files if (index % HELD_OUT_EVERY == 0) == self._held_out]
+        own = own[:: max(len(own) // (most or len(own) or 1), 1)]
+        return [at_level(sound, 0) for path in own if len(sound := _trimmed(path)) > 800]
 
 
-def _cut_song(path: Path, kind: Kind, middles: int) -> Iterator[Clip]:
+def _sung(speech: Speech, rng: np.random.Generator) -> Floats:
+    """A phrase to a random tune."""
+    beat_s, low = rng.uniform(0.35, 0.7), int(rng.integers(45, 62))
+    notes = scores.line(scores.harmony(round(PHRASE_S / beat_s), rng), beat_s, low, low + 14, rng)
+    return at_level(sing(speech, notes, (PHRASE_S + 1) * RATE_HZ, rng).samples, 0)
+
+
+def _whoop(speech: Speech, rng: np.random.Generator) -> Floats:
+    """One high syllable, as someone in a crowd calls it."""
+    note = Notes.of([0.2], [0.2 + rng.uniform(0.4, 2.2)], [rng.integers(58, 86)])
+    return at_level(sing(speech, note, 3 * RATE_HZ, rng).samples, 0)
+
+
+def _cut_song(path: Path, artist: str, kind: Kind, middles: int) -> Iterator[Clip]:
     with Recording(path) as recording:
         if (duration_s := recording.duration_s) < 4 * CLIP_S:
             return
@@ -144,7 +151,7 @@ def _cut_song(path: Path, kind: Kind, middles: int) -> Iterator[Clip]:
         inner = [recording.stereo_excerpt(at_s, at_s + CLIP_S, RATE_HZ) for at_s in starts_s]
         opening = recording.stereo_excerpt(0, 2 * CLIP_S, RATE_HZ)
         ending = recording.stereo_excerpt(duration_s - 2 * CLIP_S, duration_s, RATE_HZ)
-    level, artist = rms(np.hstack(inner)), path.parent.name
+    level = rms(np.hstack(inner))
     yield from ((kind, artist, clip / level) for clip in inner)
     if len(audible := np.flatnonzero(np.abs(opening[0]) > 0.02 * level)):
         yield Kind.OPENING, artist, opening[:, audible[0] :] / level
@@ -176,7 +183,3 @@ def _write(samples: Floats, stem: Path, kind: Kind) -> None:
         codec_options={"application": "lowdelay", "compression_level": "4", "vbr": "constrained"},
     )
     Path(f"{stem}.opus").write_bytes(data)
-
-
-if __name__ == "__main__":
-    typer.run(pack)

@@ -9,8 +9,8 @@ import typer
 from torch import Tensor
 from torch.nn import functional
 
-from app.live_studio.mel import BANDS, DESCRIBER_RANGE_DB, SIDE_FLOOR_DB
-from app.live_studio.outputs import CLASSES
+from app.listening.describer import CLASSES, RANGE_DB
+from app.listening.mel import BANDS, SIDE_FLOOR_DB
 from models.live_studio.bank import Bank, Part
 from models.live_studio.examples import SECONDS, STEPS_PER_DB, TOP, make_examples
 from models.live_studio.export import export
@@ -41,7 +41,7 @@ def network_input(stored: Tensor) -> Tensor:
     side = side - 12 * holes - uniform(5, 30) * (band > uniform(40, 250))
     side = torch.maximum(side, mid + SIDE_FLOOR_DB)
     lowpass_db = uniform(1, 6) * (band - uniform(48, 200)).clamp(min=0)
-    return (torch.cat([mid, side], 1) - lowpass_db).clamp(min=-DESCRIBER_RANGE_DB) / 18 + 2
+    return (torch.cat([mid, side], 1) - lowpass_db).clamp(min=-RANGE_DB) / 18 + 2
 
 
 def train(

@@ -6,9 +6,9 @@ import pytest
 from app.compute.prediction import model_at
 from app.evaluation.live_studio import summary_of
 from app.learning.dataset import Dataset, stacked
-from app.live_studio import mel
+from app.listening import mel
 from app.live_studio.analysis import FIRST_LISTENING, LISTENING, LiveStudio
-from app.live_studio.listening import FIRST, SECOND, listen
+from app.live_studio.earlier.listening import FIRST, SECOND, listen
 from app.live_studio.windows import mid_and_side, place_windows
 from app.media.encode import encode
 from tests.sounds import RATE_HZ, concert, live_wav, opened, render, studio_wav, tune, wav
@@ -58,7 +58,9 @@ def test_an_inverted_channel_swaps_mid_and_side():
 
 
 def test_the_side_of_a_mono_recording_is_its_mid_turned_down():
-    mid_db, side_db = mel.decibels(mel.mel_power(mid_and_side(np.stack([NOISE[:8000]] * 2))))
+    mid_db, side_db = mel.decibels(
+        mel.with_side_floor(mel.transform_at(RATE_HZ)(mid_and_side(np.stack([NOISE[:8000]] * 2))))
+    )
     np.testing.assert_allclose(side_db, mid_db + mel.SIDE_FLOOR_DB, atol=1e-3)
 
 

@@ -7,10 +7,10 @@ import soxr
 from app.compute.prediction import model_at
 from app.errors import SilentError, TooShortError
 from app.evaluation import copies
+from app.listening.mel import mel_filters
 from app.live_studio import paper
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.listening import listen
-from app.live_studio.mel import mel_filters
+from app.live_studio.earlier.listening import SECOND, listen
 from app.media.encode import encode
 from tests.sounds import RATE_HZ, concert, opened, render, tune, wav
 
@@ -28,7 +28,7 @@ def answer(data):
     with opened(data) as recording:
         task = LiveStudio()
         model = model_at(task.shipped[0].path)
-        return asdict(task.explain(model, "", listen(recording), task.options()))
+        return asdict(task.explain(model, "", listen(recording, SECOND), task.options()))
 
 
 @pytest.mark.parametrize("label", TRACKS)
@@ -99,7 +99,7 @@ def test_mel_filters_agree_with_librosa():
     import librosa
 
     expected = librosa.filters.mel(sr=16_000, n_fft=512, n_mels=64, fmax=7600, htk=True, norm=None)
-    np.testing.assert_allclose(mel_filters(16_000, 512, 64, 7600), expected.T, atol=1e-5)
+    np.testing.assert_allclose(mel_filters(16_000, 512, 64, 7600), expected, atol=1e-5)
 
 
 def test_the_papers_mfccs_agree_with_librosa():

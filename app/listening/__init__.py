@@ -1,0 +1,1 @@
+"""The describer network, and the pass in which it hears a recording."""
