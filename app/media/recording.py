@@ -15,7 +15,7 @@ from app.media.containers import Window, ends_early, links_of
 from app.media.limits import DEFAULT_LIMITS, Limits
 from app.media.mixdown import mixed_blocks, no_samples
 from app.media.sound_track import CUT_OFF, DAMAGED, SoundTrack, check_length
-from app.media.tags import with_every_value
+from app.media.tags import read_tags
 
 NO_AUDIO = "The file has an audio header but no readable audio."
 
@@ -53,14 +53,12 @@ class Recording:
 
     @property
     def tags(self) -> Mapping[str, str]:
-        """The metadata of the container and the audio stream, under lower-case names.
+        """Each tag by its plain name, such as `albumartist`. Semicolons join several values.
 
-        The usual ones have FFmpeg's names, such as `title`, `album` and `artist`. Several values
-        are joined by semicolons. Bytes that are not UTF-8 come as lone surrogates, which must not
-        be stored or sent as they are.
+        Text of an unstated code page comes as lone surrogates, not to be stored as they are.
         """
         whole = Window(self._file, 0, self._file.seek(0, io.SEEK_END))
-        return with_every_value(self._first.tags, whole)
+        return read_tags(whole, self._first.tags)
 
     @property
     def duration_s(self) -> float:

@@ -70,8 +70,10 @@ class SoundTrack:
             or (self._format == "ogg" and self._codec in ("flac", "speex"))
             or self._format in ("mpeg", "shn")
         )
-        # A stream's own title, in Matroska and MP4, names the stream and not the music.
-        found = (*self._stream.metadata.items(), *self._container.metadata.items())
+        # Outside Ogg, a stream's `title` is its name, such as "Stereo". A tag of it is `TITLE`.
+        own = self._stream.metadata.items()
+        found = [(name, text) for name, text in own if name != "title" or self._format == "ogg"]
+        found += self._container.metadata.items()
         self.tags = {name.lower(): value for name, value in found}
 
     def close(self) -> None:
