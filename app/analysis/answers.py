@@ -31,10 +31,10 @@ class Verdict(Answer, ABC):
     def predicted(self) -> str | None:
         """The label, or None if the classifier gives none."""
 
-    def in_context(self, stored: "Prediction") -> dict[str, Any]:
+    def in_context(self, stored: "Prediction", sources: Mapping[str, Any]) -> dict[str, Any]:
         """The answer's fields for a stored track, whose prediction weighs more than its file."""
         names = ("label", "confidence", "probabilities", "uncertain")
-        return asdict(self) | {name: getattr(stored, name) for name in names}
+        return asdict(self) | {name: getattr(stored, name) for name in names} | {"sources": sources}
 
 
 @dataclass(frozen=True)

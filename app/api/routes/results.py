@@ -82,7 +82,7 @@ def get_result(state: AppState, track_id: str, task: TaskName, model_version: Pi
     if model_version or not (made and made.sources):
         return verdict
     judged = Prediction(made.label, made.confidence, made.probabilities, made.uncertain, 0)
-    return verdict.in_context(judged) | {"sources": made.sources}
+    return verdict.in_context(judged, made.sources)
 
 
 @router.get(
