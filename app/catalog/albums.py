@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from app.catalog.album_grouping import COLUMNS, album_ids, marks
 from app.catalog.album_names import (
     VARIOUS_ARTISTS,
-    folder_name,
     holds,
     without_disc,
     without_guests,
@@ -21,8 +20,6 @@ from app.catalog.fields import upc_spellings
 from app.catalog.text import folded, searchable
 from app.store.database import insert, lock
 from app.store.tables import Row, albums, tracks
-
-__all__ = ["Placement", "describe", "folder_name", "lock_albums", "place", "without_guests"]
 
 # Tracks. A larger album is only counted and never divided again, or each new one would cost more.
 SUMMARISED_UP_TO = 1000

@@ -11,6 +11,10 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from app.live_studio.marker_words import (
+    ABSTRACT, AUXILIARIES, EVENTS, KINDS, MONTHS, PLACE_PREPOSITIONS, PLACES, PRONOUNS, STAGES, VENUES, YEAR, any_of,
+)
+
 
 class Place(Enum):
     """Where a name stands."""
@@ -27,71 +31,35 @@ class Marker:
     words: str
 
 
-def _any(words: str) -> str:
-    """A pattern for any of the words. An underscore stands for a space."""
-    return "(?:" + "|".join(words.split()).replace("_", " ") + ")"
-
-
 BRACKETS = re.compile(r"[(\[{【「〈《<]([^()\[\]{}【】「」〈〉《》<>]*)(?:[)\]}】」〉》>]|$)")
 SEPARATORS = re.compile(r"[()\[\]{}~〜|:;\u2013\u2014]|(?<!\d)/|/(?!\d)|\s-+|-+\s|-$")
-YEAR = r"(?:(?<!\d)(?:19|20)\d\d(?!\d)|'\d\d\b)"
 DATE = re.compile(
-    r"(?<!\d)(?:(?:19|20)\d\d([-./])[01]?\d\1[0-3]?\d|[0-3]?\d([-./])[0-3]?\d\2(?:19|20)?\d\d)(?!\d)"
-)
-# Words that stand beside a marker and add nothing to it.
-KINDS = _any(
-    r"versions? ver recordings? sessions? performance edit take album concert tour acoustic bonus"
-    r" track remaster(?:ed)? mix audio video official mono stereo set cut hd hq ep edition deluxe"
-    r" vol volume disc cd dvd versao versione aufnahme mitschnitt akustik \d+ '\d\d"
-)
-VENUES = _any(
-    r"hall arena stadium stadio estadio \w*stadion theat(?:re|er) teatro auditorium auditorio club"
-    r" ballroom coliseum coliseu forum bowl dome pavilion festival fest prison jail university"
-    r" opera_house palais zenith cafe lounge wembley budokan fillmore olympia bercy bobino bataclan"
-    r" montreux glastonbury woodstock coachella roskilde lollapalooza wacken rockpalast newport"
-    r" hammersmith apollo winterland paradiso vanguard rock_in_rio red_rocks square_garden"
-)
-# After "live", these show a concert whatever else the words could mean.
-OCCASION = re.compile(
-    rf"\b(?:{VENUES}|concerts?|tour|sessions?|show|radio|tv|bbc|mtv|studios?|orchestra|symphony"
-    rf"|broadcast|bootleg|rehearsal|aid|u\.?s\.?a|u\.?k|ussr)\b|{YEAR}"
-)
-PLACE_PREPOSITIONS = _any(
-    r"at from in @ over aus im am auf bei vom a au aux al all' allo alla da dal en em no na desde"
-    r" op pa i w z v в из"
-)
-PRONOUNS = _any("i me my you your yourself he him his she her it its we us our they them their")
-# What one lives in, on or for. Places are an open class, and these a far smaller one.
-ABSTRACT = _any(
-    r"moment past now present future life love lie lies little dreams? fear peace hope harmony sin"
-    r" pain vain shame doubt denial silence sorrow misery faith grace joy freedom truth hell heaven"
-    r" paradise colou?r light dark shadows? sun sunshine heart head mind soul edge today tomorrow"
-    r" more forever again once twice alone free fast long sword world time day night let learn die"
-    r" another each every this that these those some one"
-    r" \w{3,}ness \w{3,}tion \w{4,}ity"
-)
-# "Live" as a verb or an adjective, by the word after it...
-VERB_BEFORE = re.compile(
-    rf"live (?:{PRONOUNS}|to|like|for|by|or|as|without|through|until|while|up|out|well|wires?|evil"
-    rf"|on$|(?:(?:{PLACE_PREPOSITIONS}|on|with|and|&) )?(?:(?:the|a|an) )?"
-    rf"(?:{PRONOUNS}|{ABSTRACT})(?![ ,]+(?:{VENUES}|{YEAR})))(?!\w)"
-)
-# ...and by the word before it. A singular subject would take "lives", so "Queen Live" is no verb.
-SUBJECT = re.compile(
-    rf"(?:\b(?:{PRONOUNS}|to|ll|t|d|will|would|can|could|shall|should|may|must|do|did|long|let|and"
-    r"|only|just|all|still|never|gonna|wanna|gotta|who|that|people|men|women|children|feat|ft)\.?"
-    r"|(?<!\bhit)(?<!\bsong)(?<!\bclassic)(?<![su'])s|,|^(?:where|how|why|when)\b.*) $"
+    r"(?<!\d)(?:(?:19|20)\d\d([-./])[01]?\d\1[0-3]?\d|[0-3]?\d([-./])[0-3]?\d\2(?:19|20)?\d\d"
+    rf"|\b(?:{MONTHS} \d\d?\w*|\d\d?\w* {MONTHS}),? {YEAR})(?!\d)"
 )
 LIVE_WORD = re.compile(r"(?<![a-z0-9'])live(?![a-z'])")
 ONLY_LIVE = re.compile(rf"(?:{KINDS}\W+)*live(?:\W+{KINDS})*\W*")
 LIVE_PLACE = re.compile(rf"live,? (?:{PLACE_PREPOSITIONS}(?: |(?<=['@]))|@)(?=.*\w)")
+OCCASION = re.compile(rf"\b(?:{VENUES}|{EVENTS}|{PLACES})\b|{YEAR}")
+# "Live" as a verb or an adjective, by the words after it...
+OBJECT = re.compile(
+    rf"live (?:to|like|for|by|or|as|without|through|until|while|up|out|well|wires?|action|crew|on$"
+    rf"|(?:(?:{PLACE_PREPOSITIONS}|on|with|and|&) )?(?:(?:the|a|an) )?(?:{PRONOUNS}|{ABSTRACT}))\b"
+)
+# ...and by the word before it. A singular subject would take "lives", so "Queen Live" is no verb.
+VERB_AFTER = re.compile(
+    rf"(?:\b(?:{PRONOUNS}|{AUXILIARIES}|feat\.?|ft\.?)|^(?:where|how|why|when|only)\b.*)[ -]$"
+)
+PLURAL = re.compile(
+    r"(?:\b(?:people|men|women|children)|(?<!\bhit)(?<!\bsong)(?<!\bclassic)(?<![su'])s|,) $"
+)
 
 # These mean a concert wherever they stand.
 ANYWHERE = re.compile(
     r"\b"
-    + _any(
-        r"live[_-]?(?:versions?|recordings?|sessions?|performances?|albums?|concerts?|tour|bootleg)"
-        r" (?:recorded|performed)_live live_(?:in|on)_(?:concert|tour|stage$) mtv_unplugged"
+    + any_of(
+        r"live-?version (?:recorded|performed)_live live_(?:in|on)_(?:concert|tour|stage)$"
+        r" mtv_unplugged"
         r" tiny_desk acustico_mtv mtv_acustico luau_mtv (?:live|konzert)-?(?:mitschnitt|aufnahme)"
         r" enregistrement_public canli_(?:performans|kayit|konser)\w* живои_концерт"
         r" концертн\w+_(?:запис|верси)\w+"
@@ -100,44 +68,54 @@ ANYWHERE = re.compile(
     r"|ライ[ブヴ]・?(?:バージョン|ヴァージョン|ツアー|アルバム|音源|映像|録音|盤|イン|アット)"
     r"|라이브 ?(?:버전|앨범)|실황"
 )
+LIVE_KIND = re.compile(
+    r"live[ -](?:version|recording|session|performance|album|concert|tour|bootleg)s?\b"
+)
 # These also occur in sentences, so in a song's own title they must end it or lead to a place.
-ADVERBS = r"\b" + _any(
+ADVERBS = r"\b" + any_of(
     r"ao[_-]?vivo en_vivo dal_vivo en_directo na_zywo unplugged in_concert u?zivo nazivo наживо"
 )
-ENDS_TITLE = re.compile(rf"(?<=\w\W){ADVERBS}(?=\W*$| (?:em|no|na|en|desde|a|in|at|w|\d+)\b)")
+ENDS_TITLE = re.compile(rf"(?<=\w\W)(?<!got )(?<!get ){ADVERBS}(?=\W*$| (?:em|no|na|en|desde|a|in|at|w|\d+)\b)")
 # These count in a note or an album's title.
 BESIDE = re.compile(
-    rf"(?:{ADVERBS}\b(?! [ey] )|\b"
-    + _any(
+    rf"(?:{ADVERBS}\b|\b"
+    + any_of(
         r"in_concerto em_concerto en_concierto en_concert en_public en_direct im_konzert"
-        r" desenchufado primera_fila bez_pradu koncertow[aeo] konser\w* вживую живьем квартирник"
+        r" desenchufado primera_fila bez_pradu koncertow[aeo] konser(?:i|leri)? вживую живьем квартирник"
         r" живои_звук \u0441_концерта soundboard official_bootleg"
     )
-    + r"\b)|演唱[会會]|音[乐樂][会會]|不插[电電]|(?<![ァ-ヶー])ライ[ブヴ](?![ァ-ヶー])|コンサート"
+    + r"\b)"
+)
+UNSPACED_BESIDE = re.compile(
+    r"演唱[会會]|音[乐樂][会會]|不插[电電]|(?<![ァ-ヶー])ライ[ブヴ](?![ァ-ヶー])|コンサート"
     r"|(?<![가-힣])라이브(?![가-힣])|콘서트"
 )
+SCENE = re.compile(r"(?<!案发)(?<!案發)(?<!犯罪)(?<!事件)(?<!第一)[现現][场場]$")
+LONGEST_UNSPACED_NOTE = 5  # Characters. After a dash, a longer part may be a song's title.
 # A concert's name, as opposed to a concerto's: it ends with the word, or goes on to a place.
-CONCERT_WORDS = _any(r"concert concierto konzert koncert концерт")
+CONCERT_WORDS = any_of(r"concert concierto konzert koncert концерт")
 CONCERT = re.compile(
-    rf"(?:^|(?<!de)(?<!du)(?<!le) )(?:{CONCERT_WORDS}|concerts|(?:abschieds|jubilaums)konzert)"
-    rf"(?=,? {YEAR}|(?: {KINDS})*$| (?:at|in|for|from|en|au|a|im|w|в) (?!(?:[a-h]|do|re|mi|fa|sol"
+    rf"(?:^|(?<!de)(?<!du)(?<!le)(?<! a) )(?:{CONCERT_WORDS}|concerts|(?:abschieds|jubilaums)konzert)"
+    rf"(?=,? {YEAR}|(?: {KINDS})*$| (?:at|in|by|for|from|en|au|a|im|w|в) (?!(?:[a-h]|do|re|mi|fa|sol"
     rf"|la|si|ut|[a-h]i?s|two|three|piano|violin|orchestra)\b))"
-    r"|^(?:directo|vivo|show) (?:en|em|no|na|desde) (?!(?:ti|mi|tu)\b)"
+    r"|^(?:directo|vivo|show) (?:en|em|no|na|desde) (?!(?:ti|mi|tu|el|la|una?|mercy)\b)"
 )
 # These are also songs' and albums' names, so they count only as a whole note.
 WHOLE_NOTE = re.compile(
     rf"(?:{KINDS} )*(?:directo|canli|elo|лаив|gira(?= \d)"
-    rf"|(?:directo|concierto) .* \d+|.*[现現][场場])(?:,? {KINDS})*"
+    rf"|(?:directo|concierto) .* \d+|on stage)(?:,? {KINDS})*"
 )
-AT_VENUE = re.compile(rf"(?:recorded )?(?:at |a l'|au )(?:.* )?{VENUES}\b.*")
-DATED_VENUE = re.compile(rf"\b{VENUES}\b.*{YEAR}|{YEAR}.*\b{VENUES}\b")
+AT_STAGE = re.compile(rf"(?:recorded )?(?:at |a l'|au )(?:.* )?{STAGES}\b.*")
+DATED_STAGE = re.compile(rf"\b{STAGES}\b.*{YEAR}")
+VENUE_OR_YEAR = re.compile(rf"\b{VENUES}\b|{YEAR}")
+BORROWED = re.compile(r"\S \S+ remix|^(?:theme )?from \W?\w+ .*live\W*$| (?:edit|mix) by ")
 DVD = re.compile(r"^(?:audio d[oe] )?dvd\b(?!.?(?:audio|a\b|rip))")
 NOT_A_CONCERT = re.compile(
     r"\b(?:demos?|studios?|sessions?|rehearsals?|(?:re)?mix(?:es)?|(?:re)?master(?:s|ed)?|edit"
     r"|outtakes?|episode|podcast|release|single|ep|promo|delivery|backup|chart|top)\b"
 )
 PARTLY_LIVE = re.compile(
-    r"\b(?:bonus|incl\w*|plus|with)\b.*\blive\b|\blive bonus|\bstudio\W+(?:and\W+)?live\b"
+    r"^(?!live )(?:.*\b(?:bonus|incl\w*|plus|with)\b.*\blive\b|.*\blive bonus)|\bstudio\W+(?:and\W+)?live\b"
     r"|\blive\W+(?:and\W+)?studio$"
 )
 STUDIO_NOTE = re.compile(
@@ -154,7 +132,7 @@ def marker(name: str, place: Place, artist: str = "") -> Marker | None:
     if is_release and PARTLY_LIVE.search(name):
         return None
     if artist and name != artist:
-        name = _without_artist(name, artist)
+        name = _without_artist(name, artist, is_release=is_release)
     name = f"({name})" if place is Place.VERSION and not BRACKETS.search(name) else name
     main, *later = _parts(BRACKETS.sub(" ", name))
     notes = [part for note in BRACKETS.finditer(name) for part in _parts(note[1])]
@@ -174,9 +152,9 @@ def marker(name: str, place: Place, artist: str = "") -> Marker | None:
     return Marker(True, found.strip()) if found else None
 
 
-def _without_artist(name: str, artist: str) -> str:
+def _without_artist(name: str, artist: str, *, is_release: bool) -> str:
     rest = name.removeprefix("the ").removeprefix(artist.removeprefix("the "))
-    joint = re.match(r" -+ |: |,? (?=live\b)", rest)
+    joint = re.match(r" -+ |: |,? (?=live\b)" if is_release else r" -+ ", rest)
     return rest[joint.end() :] if joint else name
 
 
@@ -191,23 +169,33 @@ def _matched(pattern: re.Pattern[str], text: str) -> str | None:
 
 def _in_title(title: str) -> str | None:
     """A marker without brackets, as file names have it: "Song Live at Leeds", "song-live"."""
-    if live := LIVE_WORD.search(title):
-        before, rest = title[: live.start()], title[live.start() :]
+    before, rest = _around_live(title)
+    if rest and not VERB_AFTER.search(before):
         if re.search(r"\w-$|[\u3040-\u9fff가-힣] ?$", before) and ONLY_LIVE.fullmatch(rest):
             return "live"
-        if (before or OCCASION.search(rest)) and _leads_to_a_place(before, rest):
+        is_sentence = PLURAL.search(before) and not VENUE_OR_YEAR.search(rest)
+        is_placed = (OCCASION if before else VENUE_OR_YEAR).search(rest)
+        is_placed = is_placed or (before and rest.startswith(("live at ", "live @")))
+        if is_placed and not is_sentence and _names_a_place(rest):
+            return rest
+        if before and LIVE_KIND.match(rest):
             return rest
     return _matched(ENDS_TITLE, title)
 
 
 def _in_release(title: str, whole: str, place: Place) -> str | None:
-    if live := LIVE_WORD.search(title):
-        before, rest = title[: live.start()], title[live.start() :]
-        if _leads_to_a_place(before, rest):
+    before, rest = _around_live(title)
+    if rest and not VERB_AFTER.search(before):
+        is_plural = PLURAL.search(before)
+        if OCCASION.search(rest) and (not OBJECT.match(rest) or VENUE_OR_YEAR.search(rest)):
+            return rest
+        if LIVE_KIND.match(rest) or (not is_plural and _names_a_place(rest)):
             return rest
         # A folder named "live" alone may be a server's, or the band's.
-        stands_alone = ONLY_LIVE.fullmatch(rest) and (place is Place.ALBUM or title != "live")
-        if stands_alone and (rest.endswith("!") or not SUBJECT.search(before)):
+        is_bare = place is Place.FOLDER and title == "live"
+        if is_bare and (DATE.search(whole) or OCCASION.search(whole)):
+            return "live"
+        if ONLY_LIVE.fullmatch(rest) and not is_bare and (rest != "live" or not is_plural):
             return "live"
     if (date := DATE.search(whole)) and not NOT_A_CONCERT.search(whole):
         # A delivery's folder has a date too, so there it takes a venue or a town and its state.
@@ -215,40 +203,41 @@ def _in_release(title: str, whole: str, place: Place) -> str | None:
         is_placed = re.search(rf"\b{VENUES}\b|\w, [a-z]{{2}}\b", whole)
         if is_placed or (place is Place.ALBUM and re.search(r"[^\W\d]{3}", beside)):
             return date[0]
-    if AT_VENUE.fullmatch(title):
+    if AT_STAGE.fullmatch(title):
         return title
-    return _matched(BESIDE, title) or _matched(CONCERT, title) or _matched(DVD, title)
-
-
-def _leads_to_a_place(before: str, rest: str) -> bool:
-    """Whether `rest`, which starts with "live", says where or when, and is no sentence."""
-    if VERB_BEFORE.match(rest):
-        return False
-    if OCCASION.search(rest):
-        return not re.search(rf"\b(?:{PRONOUNS}|to) $", before)
-    if SUBJECT.search(before) or not LIVE_PLACE.match(rest):
-        return False
-    # Few towns take an article: "Live in the Wild" could be either.
-    return not re.match(r"live (?:in|a|i|no|over) (?:the|a|an) ", rest)
+    patterns = BESIDE, UNSPACED_BESIDE, CONCERT, DVD
+    return next(filter(None, (_matched(pattern, title) for pattern in patterns)), None)
 
 
 def _in_note(note: str, *, bracketed: bool) -> str | None:
     """After a dash may also stand a song's title, as in "Oasis - Live Forever"."""
-    if live := LIVE_WORD.search(note):
-        before, rest = note[: live.start()], note[live.start() :]
-        if ONLY_LIVE.fullmatch(note) or _leads_to_a_place(before, rest) or rest.startswith("live,"):
-            return note
-        if rest == "live" and OCCASION.search(before):
-            return note
-        is_sentence = VERB_BEFORE.match(rest) or (SUBJECT.search(before) and rest != "live")
-        is_sentence = is_sentence or re.search(rf"\b(?:{PRONOUNS}|to|long|let|feat|ft)\b", before)
-        if not is_sentence and (bracketed or re.match("live (?:on|with) ", note)):
-            return None if re.search(r"\b(?:remix|from \")", note) else note
-    is_dated = DATED_VENUE.search(note) or (
-        DATE.search(note) and OCCASION.search(DATE.sub("", note))
-    )
-    if WHOLE_NOTE.fullmatch(note) or AT_VENUE.fullmatch(note) or DVD.match(note):
+    before, rest = _around_live(note)
+    if ONLY_LIVE.fullmatch(note):
         return note
-    if is_dated and not NOT_A_CONCERT.search(note):
+    if rest and not VERB_AFTER.search(before) and not BORROWED.search(note):
+        is_sure = re.match("live(?:,| at | from )", rest) or OCCASION.search(note)
+        is_likely = bracketed or _names_a_place(rest) or re.match("live (?:on|with) ", note)
+        if is_sure or LIVE_KIND.match(rest) or (is_likely and not OBJECT.match(rest)):
+            return note
+    is_dated = DATED_STAGE.search(note) or (DATE.search(note) and OCCASION.search(DATE.sub("", note)))
+    if AT_STAGE.fullmatch(note) or DVD.match(note) or (is_dated and not NOT_A_CONCERT.search(note)):
         return note
-    return _matched(BESIDE, note) or (note if CONCERT.search(note) else None)
+    if bracketed or re.search(YEAR, note) or len(note) <= LONGEST_UNSPACED_NOTE:
+        if unspaced := _matched(UNSPACED_BESIDE, note) or _matched(SCENE, note):
+            return unspaced
+    is_concert = WHOLE_NOTE.fullmatch(note) or CONCERT.search(note)
+    return _matched(BESIDE, note) or (note if is_concert else None)
+
+
+def _around_live(text: str) -> tuple[str, str]:
+    """The text before the word "live", and from it on."""
+    found = LIVE_WORD.search(text)
+    return (text[: found.start()], text[found.start() :]) if found else (text, "")
+
+
+def _names_a_place(rest: str) -> bool:
+    """Few towns take an article, so "Live in the Wild" could be either."""
+    if not LIVE_PLACE.match(rest) or (OBJECT.match(rest) and not re.search(rf"\b{VENUES}\b", rest)):
+        return False
+    has_article = re.match(r"live (?:in|a|i|no|over) (?:the|a|an) ", rest)
+    return not has_article or bool(re.search(rf"\b(?:{VENUES}|{PLACES})\b|{YEAR}", rest))

@@ -83,6 +83,7 @@ def _learned_reading(text: TrackText, learned: Mapping[str, float]) -> Reading |
 
 @lru_cache(maxsize=4096)
 def _marker(name: str, place: Place, artist: str) -> Marker | None:
+    name = re.sub(r"_(?=live$)", "-", name, flags=re.IGNORECASE)  # As in a file's name.
     return marker(_folded(name), place, _folded(artist))
 
 

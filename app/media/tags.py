@@ -50,10 +50,6 @@ def read_tags(file: Window, demuxed: Mapping[str, str]) -> dict[str, str]:
     return tag_blocks.cue_sheet(tags.get("cuesheet", "")) | tags
 
 
-def with_every_value(tags: Mapping[str, str], file: Window) -> dict[str, str]:
-    return read_tags(file, tags)
-
-
 def _blocks(file: Window, demuxed: Mapping[str, str], *, has_list: bool) -> Iterator[Values]:
     """Best first: the format's own tags and ID3v2, then those that hold less or older text."""
     start = id3_bytes(file)

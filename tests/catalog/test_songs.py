@@ -1,6 +1,7 @@
 import pytest
 
 from app.catalog.describing import describe
+from tests.tagged import tagged
 
 
 def key(title, artist="The Testers", **more):
@@ -58,3 +59,23 @@ def test_a_title_that_many_pieces_have_is_no_song(title):
 def test_a_movement_belongs_to_its_work():
     first = key("II. Adagio", work="Sonata No. 1")
     assert first == key("II. Adagio (Live)", work="Sonata no 1") != key("II. Adagio", work="Trio")
+
+
+def test_a_live_track_s_studio_version_is_listed_and_filtered(stored):
+    def add(seed, title, label):
+        track = stored.add(tagged(seed, title=title, artist="Versioned"))["id"]
+        stored.ok("PUT", f"/tracks/{track}/labels/live-studio", json={"label": label})
+        return track
+
+    def ids(path, **query):
+        return [track["id"] for track in stored.ok("GET", path, params=query)["items"]]
+
+    studio, live = add(231, "Song", "studio"), add(232, "Song (Live at Leeds)", "live")
+    lone = add(233, "Other (Live)", "live")
+    (other,) = stored.ok("GET", f"/tracks/{live}/versions")["items"]
+    assert (other["id"], other["verdicts"]["live-studio"]["label"]) == (studio, "studio")
+    assert ids(f"/tracks/{lone}/versions") == []
+    assert ids("/tracks", artist="Versioned", has_studio_version=True) == [live]
+    stored.ok("PATCH", f"/tracks/{studio}", json={"title": "Other"})
+    assert ids("/tracks", artist="Versioned", has_studio_version=True) == [lone]
+    assert stored.api.get("/tracks/none/versions").status_code == 404

@@ -132,14 +132,19 @@ def test_a_repetitive_title_does_not_send_the_patterns_backtracking(piece):
     assert said("x (" + piece * (490 // len(piece)) + "x", "1" * 499 + "x") in (None, "live")
 
 
-@pytest.mark.parametrize("part", ["development", "held-out"])
-def test_precision_and_recall_on_the_table_of_titles(part):
+@pytest.mark.parametrize(
+    ("part", "precision", "recall"),
+    [("development", 1, 0.98), ("held-out", 1, 0.98), ("hard", 0.94, 0.87)],
+)
+def test_precision_and_recall_on_the_table_of_titles(part, precision, recall):
     with Path(__file__).with_name("titles.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["part"] == part]
+    rows = [row for row in rows if row["label"] != "either"]
     found = [row for row in rows if said(**{row["field"]: row["text"]}) == "live"]
-    assert [row["text"] for row in found if row["label"] == "none"] == []
     right, live = (sum(row["label"] == "live" for row in some) for some in (found, rows))
-    assert right / live >= 0.95
+    print(f"{part}: {right} of {live} live names found, and {len(found) - right} others")
+    assert right / len(found) >= precision
+    assert right / live >= recall
 
 
 @pytest.mark.parametrize(

@@ -234,3 +234,7 @@ def test_the_version_is_read(container, name):
 @pytest.mark.parametrize("container", ["mp3", "flac", "ogg", "wv"])
 def test_a_record_s_sides_are_discs(container):
     assert fields(tagged(0, container, track="B3")) == {"disc_number": 2, "track_number": 3}
+
+
+def test_a_matroska_stream_s_name_is_no_title():
+    assert fields(tagged(0, "matroska", stream_name="Stereo")) == {}
