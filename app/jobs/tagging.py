@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import sqlalchemy as sa
 
 from app.catalog import albums, locks, predictions
-from app.catalog.describing import REVISION, Retag, describe
+from app.catalog.describing import REVISION, Origin, Retag, describe
+from app.catalog.tags import has_8_bit_text
 from app.catalog.tracks import follow_up, rewrite
 from app.compute.extraction import tags_of
 from app.errors import GreenroomError, TemporaryError
@@ -75,7 +76,7 @@ def _redescribe(
     for track in claimed:
         tags = read.get((track.number, track.content_hash))
         if tags is not None and track.id not in replaced:
-            values = describe(track, {}, tags, retag=Retag.MIRROR)
+            values = describe(track, {}, _without_doubtful_title(track, tags), retag=Retag.MIRROR)
         else:
             # A track keeps its fields when its audio is replaced, so only new kinds are filled in.
             is_outdated = track.description_revision != REVISION
@@ -93,3 +94,11 @@ def _redescribe(
     if unchanged := set(numbers) - {track.number for track in changed}:
         predictions.reassess(connection, unchanged)  # The rules that read their titles may be new.
     return len(changed) + len(placed.moved)
+
+
+def _without_doubtful_title(track: Row, tags: Tags) -> Tags:
+    """A title from a file's name is known to be readable, and one of an unnamed code page is not."""
+    is_named = (track.origins or {}).get("title") == Origin.NAME
+    if is_named and not track.tag_encoding and has_8_bit_text({"title": tags.get("title", "")}):
+        return {name: text for name, text in tags.items() if name != "title"}
+    return tags
