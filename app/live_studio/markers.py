@@ -12,7 +12,18 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from app.live_studio.marker_words import (
-    ABSTRACT, AUXILIARIES, EVENTS, KINDS, MONTHS, PLACE_PREPOSITIONS, PLACES, PRONOUNS, STAGES, VENUES, YEAR, any_of,
+    ABSTRACT,
+    AUXILIARIES,
+    EVENTS,
+    KINDS,
+    MONTHS,
+    PLACE_PREPOSITIONS,
+    PLACES,
+    PRONOUNS,
+    STAGES,
+    VENUES,
+    YEAR,
+    any_of,
 )
 
 
@@ -75,7 +86,9 @@ LIVE_KIND = re.compile(
 ADVERBS = r"\b" + any_of(
     r"ao[_-]?vivo en_vivo dal_vivo en_directo na_zywo unplugged in_concert u?zivo nazivo наживо"
 )
-ENDS_TITLE = re.compile(rf"(?<=\w\W)(?<!got )(?<!get ){ADVERBS}(?=\W*$| (?:em|no|na|en|desde|a|in|at|w|\d+)\b)")
+ENDS_TITLE = re.compile(
+    rf"(?<=\w\W)(?<!got )(?<!get ){ADVERBS}(?=\W*$| (?:em|no|na|en|desde|a|in|at|w|\d+)\b)"
+)
 # These count in a note or an album's title.
 BESIDE = re.compile(
     rf"(?:{ADVERBS}\b|\b"
@@ -219,7 +232,9 @@ def _in_note(note: str, *, bracketed: bool) -> str | None:
         is_likely = bracketed or _names_a_place(rest) or re.match("live (?:on|with) ", note)
         if is_sure or LIVE_KIND.match(rest) or (is_likely and not OBJECT.match(rest)):
             return note
-    is_dated = DATED_STAGE.search(note) or (DATE.search(note) and OCCASION.search(DATE.sub("", note)))
+    is_dated = DATED_STAGE.search(note) or (
+        DATE.search(note) and OCCASION.search(DATE.sub("", note))
+    )
     if AT_STAGE.fullmatch(note) or DVD.match(note) or (is_dated and not NOT_A_CONCERT.search(note)):
         return note
     if bracketed or re.search(YEAR, note) or len(note) <= LONGEST_UNSPACED_NOTE:

@@ -37,7 +37,7 @@ def test_an_upgrade_brings_fields_and_albums_up_to_date_and_undoes_no_edit(launc
         server.ok("GET", f"/tracks/{track['id']}") for track in (mended, edited, replaced, named)
     )
     assert (mended["title"], mended["version"], mended["upc"]) == (None, "Live", UPC)
-    assert mended["predictions"]["live-studio"]["sources"]["text"]["field"] == "version"
+    assert mended["predictions"]["live-studio"]["sources"]["text"]["found_in"] == "version"
     assert (edited["title"], edited["genre"]) == ("Mine", None)
     assert (replaced["title"], named["title"]) == ("Kept", "Утро")
     (album,) = server.ok("GET", "/albums")["items"]

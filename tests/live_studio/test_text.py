@@ -170,8 +170,8 @@ def test_a_folder_counts_only_without_an_album():
 
 
 def test_the_artist_s_name_is_no_subject_and_no_marker():
-    assert said(album="Testers Live in Oslo") is None
-    assert said(album="Testers Live in Oslo", artist="The Testers") == "live"
+    assert said(album="Testers Live in Bergen") is None
+    assert said(album="Testers Live in Bergen", artist="The Testers") == "live"
     assert said(folder="Live - Copper", artist="Live") is None
 
 
