@@ -97,7 +97,7 @@ def _redescribe(
 
 
 def _without_doubtful_title(track: Row, tags: Tags) -> Tags:
-    """A title from a file's name is known to be readable, and one of an unnamed code page is not."""
+    """A title from a file's name is readable, and one in an unnamed code page may not be."""
     is_named = (track.origins or {}).get("title") == Origin.NAME
     if is_named and not track.tag_encoding and has_8_bit_text({"title": tags.get("title", "")}):
         return {name: text for name, text in tags.items() if name != "title"}

@@ -94,8 +94,8 @@ BESIDE = re.compile(
     rf"(?:{ADVERBS}\b|\b"
     + any_of(
         r"in_concerto em_concerto en_concierto en_concert en_public en_direct im_konzert"
-        r" desenchufado primera_fila bez_pradu koncertow[aeo] konser(?:i|leri)? вживую живьем квартирник"
-        r" живои_звук \u0441_концерта soundboard official_bootleg"
+        r" desenchufado primera_fila bez_pradu koncertow[aeo] konser(?:i|leri)? вживую"
+        r" живьем квартирник живои_звук \u0441_концерта soundboard official_bootleg"
     )
     + r"\b)"
 )
@@ -108,19 +108,21 @@ LONGEST_UNSPACED_NOTE = 5  # Characters. After a dash, a longer part may be a so
 # A concert's name, as opposed to a concerto's: it ends with the word, or goes on to a place.
 CONCERT_WORDS = any_of(r"concert concierto konzert koncert концерт")
 CONCERT = re.compile(
-    rf"(?:^|(?<!de)(?<!du)(?<!le)(?<! a) )(?:{CONCERT_WORDS}|concerts|(?:abschieds|jubilaums)konzert)"
-    rf"(?=,? {YEAR}|(?: {KINDS})*$| (?:at|in|by|for|from|en|au|a|im|w|в) (?!(?:[a-h]|do|re|mi|fa|sol"
-    rf"|la|si|ut|[a-h]i?s|two|three|piano|violin|orchestra)\b))"
+    rf"(?:^|(?<!de)(?<!du)(?<!le)(?<! a) )"
+    rf"(?:{CONCERT_WORDS}|concerts|(?:abschieds|jubilaums)konzert)"
+    rf"(?=,? {YEAR}|(?: {KINDS})*$| (?:at|in|by|for|from|en|au|a|im|w|в) "
+    r"(?!(?:[a-h]|do|re|mi|fa|sol|la|si|ut|[a-h]i?s|two|three|piano|violin|orchestra)\b))"
     r"|^(?:directo|vivo|show) (?:en|em|no|na|desde) (?!(?:ti|mi|tu|el|la|una?|mercy)\b)"
 )
 # These are also songs' and albums' names, so they count only as a whole note.
 WHOLE_NOTE = re.compile(
-    rf"(?:{KINDS} )*(?:directo|canli|elo|лаив|gira(?= \d)"
+    rf"(?:{KINDS} )*(?:directo|canli|лаив|gira(?= \d)"
     rf"|(?:directo|concierto) .* \d+|on stage)(?:,? {KINDS})*"
 )
 AT_STAGE = re.compile(rf"(?:recorded )?(?:at |a l'|au )(?:.* )?{STAGES}\b.*")
 DATED_STAGE = re.compile(rf"\b{STAGES}\b.*{YEAR}")
 VENUE_OR_YEAR = re.compile(rf"\b{VENUES}\b|{YEAR}")
+# "Live" in the name of a remixer or a show.
 BORROWED = re.compile(r"\S \S+ remix|^(?:theme )?from \W?\w+ .*live\W*$| (?:edit|mix) by ")
 DVD = re.compile(r"^(?:audio d[oe] )?dvd\b(?!.?(?:audio|a\b|rip))")
 NOT_A_CONCERT = re.compile(
@@ -128,8 +130,8 @@ NOT_A_CONCERT = re.compile(
     r"|outtakes?|episode|podcast|release|single|ep|promo|delivery|backup|chart|top)\b"
 )
 PARTLY_LIVE = re.compile(
-    r"^(?!live )(?:.*\b(?:bonus|incl\w*|plus|with)\b.*\blive\b|.*\blive bonus)|\bstudio\W+(?:and\W+)?live\b"
-    r"|\blive\W+(?:and\W+)?studio$"
+    r"^(?!live )(?:.*\b(?:bonus|incl\w*|plus|with)\b.*\blive\b|.*\blive bonus)"
+    r"|\bstudio\W+(?:and\W+)?live\b|\blive\W+(?:and\W+)?studio$"
 )
 STUDIO_NOTE = re.compile(
     r"(?:(?:versao|version|versione) (?:de |en |in )?)?e?studio(?: (?:version|recording|take|mix))?"
@@ -237,9 +239,9 @@ def _in_note(note: str, *, bracketed: bool) -> str | None:
     )
     if AT_STAGE.fullmatch(note) or DVD.match(note) or (is_dated and not NOT_A_CONCERT.search(note)):
         return note
-    if bracketed or re.search(YEAR, note) or len(note) <= LONGEST_UNSPACED_NOTE:
-        if unspaced := _matched(UNSPACED_BESIDE, note) or _matched(SCENE, note):
-            return unspaced
+    is_note = bracketed or re.search(YEAR, note) or len(note) <= LONGEST_UNSPACED_NOTE
+    if is_note and (unspaced := _matched(UNSPACED_BESIDE, note) or _matched(SCENE, note)):
+        return unspaced
     is_concert = WHOLE_NOTE.fullmatch(note) or CONCERT.search(note)
     return _matched(BESIDE, note) or (note if is_concert else None)
 
