@@ -70,7 +70,7 @@ def album_ids(namesakes: Sequence[Track]) -> list[str]:
             release.absorb(part)
         else:
             releases.append(part)
-    are_several, ids = sum(not release.upcs for release in releases) > 1, {}
+    are_several, ids = sum(not release.upcs for release in releases) > 1, dict[int, str]()
     for release in releases:
         first = min(marks(namesakes[at]) for at in release.members)
         name = min(release.upcs, default=f"{key}\n{first}" if are_several else None)

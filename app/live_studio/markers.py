@@ -189,8 +189,8 @@ def _in_title(title: str) -> str | None:
         if re.search(r"\w-$|[\u3040-\u9fff가-힣] ?$", before) and ONLY_LIVE.fullmatch(rest):
             return "live"
         is_sentence = PLURAL.search(before) and not VENUE_OR_YEAR.search(rest)
-        is_placed = (OCCASION if before else VENUE_OR_YEAR).search(rest)
-        is_placed = is_placed or (before and rest.startswith(("live at ", "live @")))
+        is_at = before and rest.startswith(("live at ", "live @"))
+        is_placed = is_at or (OCCASION if before else VENUE_OR_YEAR).search(rest)
         if is_placed and not is_sentence and _names_a_place(rest):
             return rest
         if before and LIVE_KIND.match(rest):

@@ -20,6 +20,7 @@ BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {
 }
 MOST_CHUNKS = 100
 SIZE_IN_DS64 = 0xFFFF_FFFF
+DSF_TAG_AT = 20  # The offset in the header of the tag's own offset.
 APE_FOOTER = struct.Struct("<8s4xII12x")  # A signature, the tag's size and its count of items.
 APE_ITEM = struct.Struct("<II")  # The size of the value, and flags. The name and value follow.
 APE_NOT_TEXT = 0b110
@@ -37,7 +38,9 @@ def as_file(data: bytes) -> Window:
 
 
 def chunks(file: Window) -> dict[bytes, Window]:
-    """A WAV's or an AIFF's chunks, by their names in lower case."""
+    """A WAV's or an AIFF's chunks, or a DSF's tag, by their names in lower case."""
+    if file.at(0, 4) == b"DSD " and (start := int.from_bytes(file.at(DSF_TAG_AT, 8), "little")):
+        return {b"id3 ": Window(file, start, file.size)}
     found: dict[bytes, Window] = {}
     if order := BYTE_ORDERS.get(file.at(0, 4)):
         at = 12

@@ -1,4 +1,3 @@
-import io
 import struct
 from functools import cache
 
@@ -7,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.catalog.tags import has_8_bit_text, tagged_fields
-from app.media.containers import Window
+from app.media.tag_blocks import as_file
 from app.media.tags import read_tags
 from tests.sounds import opened
 from tests.tagged import tagged
@@ -102,7 +101,7 @@ def test_a_tag_of_endless_values_keeps_its_first_and_costs_no_other_tag():
 )
 def test_broken_tags_leave_ffmpeg_s_as_they_are(head, body, ape_bytes):
     data = head + body + struct.pack("<8s4xII12x", b"APETAGEX", ape_bytes, 9)
-    file = Window(io.BytesIO(data), 0, len(data))
+    file = as_file(data)
     assert read_tags(file, {"album": "Zoé"})["album"] == "Zoé"
 
 
@@ -178,6 +177,11 @@ def test_unsynchronised_id3_is_read():
 def test_a_wav_s_id3_outranks_its_info_in_either_order(order):
     both = chunk(b"id3 ", id3v2(TIT2="夜曲 (演唱會)")), info(INAM=b"?? (???)", IART=b"Zo\xe9")
     assert fields(wav(*both[::order])) == {"title": "夜曲 (演唱會)", "artist": "Zoé"}
+
+
+def test_a_dsf_s_id3_is_read():
+    data = struct.pack("<4s16xQ", b"DSD ", 28) + id3v2(TIT2=b"Don\x92t")
+    assert tagged_fields(read_tags(as_file(data), {})) == {"title": "Don\u2019t"}
 
 
 def test_question_marks_for_lost_text_name_no_album():
