@@ -14,7 +14,7 @@ DEFAULT_ENCODING = "cp1252"
 # FFmpeg give them and without signs or spaces. The first that holds a usable value is taken.
 TAG_NAMES = {
     "title": "title",
-    "version": "version tit3 tt3 subtitle wmsubtitle",
+    "version": "tit3 tt3 version subtitle wmsubtitle",
     "artist": "artist author performer leadperformer artists",
     "album": "album albumtitle",
     "album_artist": "albumartist band",

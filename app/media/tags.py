@@ -22,7 +22,7 @@ SEPARATOR = ";"
 ASF_SIGNATURE = b"\x30\x26\xb2\x75"
 EMPTY_ID3V2 = b"ID3\3" + bytes(6)
 ID3_UNSYNCHRONISED = 0x80
-LISTS_OF_ARTISTS = {"artists", "wmartists"}  # tinytag mixes these up with the artist's credit.
+MIXED_WITH_CREDIT = {"artists", "wmartists", "author"}
 MISREAD = re.compile("[\ufffd\1-\x08]")
 ALL_TAGS_BYTES, UNSYNCHRONISED_BYTES = 2**16, 2**24
 UNDECODED = "greenroom_undecoded"  # tinytag takes the name of a codec, but no error handler.
@@ -41,8 +41,7 @@ def plain_name(name: str) -> str:
 def read_tags(file: Window, demuxed: Mapping[str, str]) -> dict[str, str]:
     """Each tag by its plain name, from the best block that has it. `demuxed` are FFmpeg's."""
     tags: dict[str, str] = {}
-    has_list = not LISTS_OF_ARTISTS.isdisjoint(map(plain_name, demuxed))
-    for block in _blocks(file, demuxed, has_list=has_list):
+    for block in _blocks(file, demuxed):
         for name, values in block.items():
             parts = (part.strip("\ufeff \t\r\n") for value in values for part in value.split("\0"))
             if text := SEPARATOR.join(dict.fromkeys(filter(None, parts))):
@@ -50,17 +49,16 @@ def read_tags(file: Window, demuxed: Mapping[str, str]) -> dict[str, str]:
     return tag_blocks.cue_sheet(tags.get("cuesheet", "")) | tags
 
 
-def _blocks(file: Window, demuxed: Mapping[str, str], *, has_list: bool) -> Iterator[Values]:
+def _blocks(file: Window, demuxed: Mapping[str, str]) -> Iterator[Values]:
     """Best first: the format's own tags and ID3v2, then those that hold less or older text."""
     start = id3_bytes(file)
     head, chunks = file.at(start, 8), tag_blocks.chunks(file)
-    ffmpeg = {name: [text] for name, text in demuxed.items()}
     if head.startswith((b"fLaC", ASF_SIGNATURE)) or head.endswith(b"ftyp"):
-        yield _credited(_parsed(_Rationed(file, start, file.size)), ffmpeg, has_list=has_list)
+        yield _credited(_parsed(_Rationed(file, start, file.size)), demuxed)
     if id3 := _synchronised(chunks.get(b"id3 ") or Window(file, 0, start)):
-        yield _credited(_parsed(_RationedId3(id3, 0, id3.size)), ffmpeg, has_list=has_list)
+        yield _credited(_parsed(_RationedId3(id3, 0, id3.size)), demuxed)
     yield tag_blocks.ape_items(file)
-    yield ffmpeg
+    yield {name: [text] for name, text in demuxed.items()}
     if axml := chunks.get(b"axml"):
         yield tag_blocks.broadcast_codes(axml)
     if (last := file.at(file.size - ID3V1_BYTES, ID3V1_BYTES)).startswith(b"TAG"):
@@ -97,18 +95,17 @@ def _parsed(block: Window) -> Values:
     }
 
 
-def _credited(block: Values, ffmpeg: Values, *, has_list: bool) -> Values:
-    """Beside a list of artists, the credit is the value that FFmpeg has too, or else the first."""
-    if not (has_list and (names := block.get("artist"))):
+def _credited(block: Values, demuxed: Mapping[str, str]) -> Values:
+    """tinytag adds authors and lists of artists to the credit, which FFmpeg's reading picks out."""
+    if MIXED_WITH_CREDIT.isdisjoint(map(plain_name, demuxed)):
         return block
-    credit = ffmpeg.get("artist") or ffmpeg.get("author") or []
-    same = [
-        name for name in names if [_non_ascii_masked(name)] == [*map(_non_ascii_masked, credit)]
-    ]
-    return {**block, "artists": names, "artist": credit and (same or names)[:1]}
+    names, credit = block.get("artist", []), _non_ascii_masked(demuxed.get("artist", ""))
+    same = [name for name in names if _non_ascii_masked(name) == credit]
+    return {**block, "artists": names, "artist": same[:1]}
 
 
 def _non_ascii_masked(text: str) -> bytes:
+    """The same whichever 8-bit code page the text was read in."""
     return text.encode("ascii", "replace")
 
 

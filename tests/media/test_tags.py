@@ -80,6 +80,10 @@ def test_a_list_of_artists_stands_in_only_for_a_missing_credit(credit, artist):
     assert fields(data) == {"artist": artist}
 
 
+def test_a_flac_s_author_is_not_its_artist():
+    assert fields(tagged(0, "flac", AUTHOR="Writer", ARTIST="Zoé")) == {"artist": "Zoé"}
+
+
 def test_a_code_or_a_number_is_its_tag_s_first_value():
     tags = {"isrc": "FRZ039800212;FRZ039800213", "track": "3;4"}
     assert tagged_fields(tags) == {"isrc": "FRZ039800212", "track_number": 3}
