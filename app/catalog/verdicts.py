@@ -15,7 +15,7 @@ _OF_TASK = verdicts.c.task == sa.bindparam("task")
 _NUMBERED = verdicts.c.track.in_(sa.bindparam("numbers", expanding=True))
 _STORED = sa.select(verdicts).where(_OF_TASK, _NUMBERED)
 _REMOVE = verdicts.delete().where(_OF_TASK, _NUMBERED)
-_IDS = sa.bindparam("ids", expanding=True)
+_IDS = sa.bindparam("ids", expanding=True, type_=sa.Text)
 _OF_ALBUMS = sa.select(albums.c.id, albums.c.verdict).where(albums.c.id.in_(_IDS))
 # Given a join, SQLite might start from all the task's verdicts.
 _LABEL = sa.select(verdicts.c.label).where(verdicts.c.track == tracks.c.number, _OF_TASK)
