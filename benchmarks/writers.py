@@ -6,6 +6,7 @@ prediction, in albums of twelve. No audio is copied.
 
 import multiprocessing
 import secrets
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
@@ -20,17 +21,23 @@ from pydantic import SecretStr
 
 from app.analyses import DEFAULT_TASK, TASKS
 from app.catalog.contents import Content
-from app.catalog.deliveries import Delivery
+from app.catalog.deliveries import Delivery, Imported
 from app.catalog.fields import TrackFields
+from app.catalog.matching import Found, Target
+from app.catalog.releases import Release
 from app.compute.extraction import extract
 from app.compute.prediction import predict_stored
+from app.compute.processes import Processes
 from app.jobs.analysis import Findings
-from app.jobs.import_batches import Analysed, store
+from app.jobs.context import Context
+from app.jobs.import_batches import Batch, store
+from app.jobs.import_files import Analysed, ImportFile
 from app.jobs.imports import LARGE_BATCH
 from app.media.kinds import Kind
 from app.services import Services
 from app.settings import Settings
 from app.store import feed
+from app.store.import_records import Outcome
 from app.store.job_records import JobKind
 from app.store.tables import import_items
 from app.weights import shipped
@@ -51,6 +58,8 @@ def ready_made(services: Services) -> Findings:
 def write(settings: Settings, job_id: str, findings: Findings, starts: range) -> float:
     """Store the batches that start at these items, and return the CPU seconds that it took."""
     services, began = Services(settings), time.process_time()
+    idle = Processes(1, None)
+    context = Context(services, idle, idle, threading.Event())
     for start in starts:
         numbers = import_items.c.number.between(start, start + LARGE_BATCH - 1)
         with services.database.read() as connection:
@@ -58,21 +67,25 @@ def write(settings: Settings, job_id: str, findings: Findings, starts: range) ->
             items = connection.execute(
                 sa.select(import_items).filter_by(job_id=job_id).where(numbers)
             ).all()
-        batch = []
+        batch = Batch()
         for item in items:
             digest, (album, place) = secrets.token_hex(32), divmod(item.number, ALBUM_TRACKS)
             tags = {"title": f"Song {digest[:8]}", "artist": f"Artist {album // 4}"}
             tags |= {"album": f"Album {album}", "track": str(place + 1)}
             source = f"/music/{tags['artist']}/{tags['album']}/{place + 1:02}.mp3"
+            content = Content(digest, Kind.AUDIO, 4_000_000, 200, audio_hash=digest[::-1])
             delivery = Delivery(
-                Content(digest, Kind.AUDIO, 4_000_000, 200),
+                content,
                 TrackFields(external_id=source),
                 tags,
-                source=source,
-                in_place=True,
+                imported=Imported(source, in_place=True),
                 status=findings.status,
             )
-            batch.append(Analysed(item, Path(), delivery, replace(findings, digest=digest)))
+            found = Found(source, source, "", "", content, Release(), target=Target(None, source))
+            analysed = Analysed(
+                found, None, delivery, replace(findings, digest=digest), Outcome.NEW
+            )
+            batch.ready.append((ImportFile(context, job, item, Path()), analysed))
         store(services, job, batch)
     return time.process_time() - began
 

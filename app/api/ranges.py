@@ -1,18 +1,28 @@
-"""Sending a stored file, whole or one range of it (RFC 9110, section 14)."""
+"""Sending a stored file, whole or one range of it (RFC 9110, sections 13 and 14)."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from app.api.problems import problem_of
-from app.errors import BadRangeError, UnavailableError
+from app.errors import BadRangeError, GreenroomError, UnavailableError
 
 PIECE_BYTES = 2**22
 ONE_RANGE = re.compile(r"bytes=([0-9]{0,19})-([0-9]{0,19})", re.IGNORECASE)
 Read = Callable[[int, int], Awaitable[bytes]]
 """Up to so many bytes, the second argument, from an offset."""
+
+
+class PreconditionFailedError(GreenroomError):
+    code, status, title = "precondition_failed", 412, "The file is not the one that was expected"
+
+
+def names_tag(header: Sequence[str], tag: str, *, weakly: bool) -> bool:
+    """Whether the lines of an If-Match or If-None-Match header name this strong ETag."""
+    named = {one.strip() for line in header for one in line.split(",")}
+    return bool(named & {"*", tag}) or (weakly and f"W/{tag}" in named)
 
 
 def asked_range(header: str, size: int) -> range | None:

@@ -15,6 +15,9 @@ _LOAD = sa.select(features).where(
     features.c.content_hash.in_(sa.bindparam("digests", expanding=True)),
     features.c.extractor.in_(sa.bindparam("names", expanding=True)),
 )
+_DONATED = sa.select(
+    sa.cast(sa.bindparam("digest"), sa.Text), *features.c["extractor", "data", "warnings"]
+).where(features.c.content_hash == sa.bindparam("donor"))
 
 
 def stored_names(connection: sa.Connection, digest: str) -> set[str]:
@@ -49,6 +52,13 @@ def save_features(connection: sa.Connection, computed: Mapping[str, Stored]) -> 
     ]
     if rows:
         connection.execute(insert(connection, features).on_conflict_do_nothing(), rows)
+
+
+def copy_features(connection: sa.Connection, donors: Mapping[str, str]) -> None:
+    """Give each content, by its hash, the features of another file of the same audio."""
+    if rows := [{"digest": digest, "donor": donor} for digest, donor in donors.items()]:
+        copy = insert(connection, features).from_select(features.c.keys(), _DONATED)
+        connection.execute(copy.on_conflict_do_nothing(), rows)
 
 
 def load_features(

@@ -6,26 +6,20 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
-from app.catalog.fields import TrackFields
-from app.catalog.sources import S3, Sources
+from app.catalog.manifests import ACCEPTED, FILE_COLUMNS, columns_of_fields, fields_of
+from app.catalog.sources import S3, Sources, local_stamp
 from app.catalog.text import readable
 from app.errors import ForbiddenError, InvalidRequestError, NotFoundError
 from app.media.kinds import is_music_name
 from app.media.tables import read_table
 
 Entry: TypeAlias = dict[str, Any]
-"""`file`, and any of a track's fields as they were typed; or else `file` and its `problem`."""
+"""`file`, and any of a track's fields as they were typed, its `stamp` or its `problem`."""
 
-ALIASES = dict.fromkeys(("path", "source", "url", "filename", "file_name"), "file") | {
-    "albumartist": "album_artist",
-    "discnumber": "disc_number",
-    "tracknumber": "track_number",
-}
-KNOWN_COLUMNS = {"file", *TrackFields.model_fields}
 MOST_UNKNOWN_COLUMNS, MOST_BRACKETS = 100, 500
 # Bins, thumbnails and indexes of Windows, macOS, Linux desktops and network drives.
 SYSTEM_FOLDER = re.compile(
@@ -43,13 +37,15 @@ class Listing:
         self._sources = sources
         self.skipped: Counter[str] = Counter()  # By reason.
         self.unknown_columns: list[str] = []
+        self.prefix: str | None = None  # In plain form.
 
     def under(self, prefix: str) -> Iterator[Entry]:
-        prefix = self._sources.allowed(self._sources.find(prefix))
+        self.prefix = prefix = self._sources.allowed(self._sources.find(prefix))
         if prefix.startswith(S3):
             return self._in_bucket(prefix)
         if not os.path.isdir(prefix):  # noqa: PTH112
-            raise NotFoundError(f"{prefix!r} is not a folder.")
+            problem = "is not a folder" if os.path.lexists(prefix) else "does not exist"
+            raise NotFoundError(f"{prefix!r} {problem}. {ACCEPTED}")
         return self._in_folder(Path(prefix))
 
     def manifest(self, path: Path, location: str) -> Iterator[Entry]:
@@ -57,9 +53,8 @@ class Listing:
         folder = location.rpartition("/")[0]
         with path.open(encoding="utf-8-sig", newline="") as file:
             try:
-                for row in self._rows(file):
-                    known = {name: row[name] for name in KNOWN_COLUMNS & row.keys()}
-                    yield known | {"file": _absolute(str(row.get("file") or ""), folder)}
+                for row in map(fields_of, self._rows(file)):
+                    yield row | {"file": _absolute(str(row.get("file") or ""), folder)}
             except UnicodeDecodeError as error:
                 raise InvalidRequestError(
                     "The manifest is not UTF-8 text. Save it as CSV UTF-8."
@@ -74,15 +69,17 @@ class Listing:
             )
         if head.startswith("{"):
             for row in _json_lines(file):
-                self._note(row)
+                self._note(tuple(row))
                 yield row
         else:
-            table = read_table(file, ["file"], ALIASES)
+            table = read_table(file, ["file"], FILE_COLUMNS)
             self._note(table.columns)
-            yield from (row.cells for row in table)
+            # A short row lacks its last cells, and a column without a header is passed over.
+            yield from ({name: row.cells.get(name) for name in table.columns} for row in table)
 
-    def _note(self, columns: Iterable[str]) -> None:
-        for name in (shown(name)[:100] for name in columns if name not in KNOWN_COLUMNS):
+    def _note(self, headers: tuple[str, ...]) -> None:
+        known = set(columns_of_fields(headers).values())
+        for name in (shown(name)[:100] for name in headers if name not in known):
             room = len(self.unknown_columns) < MOST_UNKNOWN_COLUMNS
             if room and name not in self.unknown_columns:
                 self.unknown_columns.append(name)
@@ -90,16 +87,16 @@ class Listing:
     def _in_bucket(self, prefix: str) -> Iterator[Entry]:
         files, folder = self._sources.locate(prefix)
         bucket = prefix.removesuffix(folder).rstrip("/")
-        for name, size in files.sizes(folder):
+        for name, info in files.listed(folder):
             *folders, base = name.removeprefix(folder).split("/")
             if any(map(SYSTEM_FOLDER.fullmatch, folders)):
                 self.skipped["system_folder"] += 1
-            elif not base or not (size or "." in base):
+            elif not base or not (info.bytes or "." in base):
                 self.skipped["folder_marker"] += 1
             elif not is_music_name(base):
                 self.skipped["not_music"] += 1
             else:
-                yield {"file": f"{bucket}/{name}"}
+                yield {"file": f"{bucket}/{name}", "stamp": info.stamp}
 
     def _in_folder(self, top: Path) -> Iterator[Entry]:
         waiting = [top]
@@ -123,7 +120,7 @@ class Listing:
 
     def _file(self, entry: os.DirEntry[str]) -> Iterator[Entry]:
         if is_music_name(entry.name):
-            yield {"file": entry.path}
+            yield {"file": entry.path, "stamp": local_stamp(entry.path)}
         else:
             self.skipped["not_music"] += 1
 
@@ -182,7 +179,7 @@ def _json_lines(file: TextIO) -> Iterator[dict[str, Any]]:
                 if line.count("[") + line.count("{") > MOST_BRACKETS:
                     raise ValueError("it may be nested too deeply to store")
                 row = json.loads(line, parse_float=_finite, parse_constant=_finite)
-                yield {ALIASES.get(name, name): value for name, value in row.items()}
+                yield dict(row.items())
             except (ValueError, AttributeError) as error:
                 raise InvalidRequestError(
                     f"Line {number} of the manifest is not a plain JSON object."

@@ -2,17 +2,19 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from app.errors import ForbiddenError, NotFoundError, StoreRefusedError
+from app.errors import ForbiddenError, GreenroomError, NotFoundError, StoreRefusedError
+from app.store.disk import FileInfo
 from app.store.files import DEFAULT_TIMEOUT_S, Files, open_files
 
 S3 = "s3://"
-MISSING = "The file does not exist, or the server may not read it."
+REQUESTS_AT_ONCE = 16
 
 
 class Sources:
@@ -59,23 +61,64 @@ class Sources:
         return self._files("/"), location.removeprefix("/")
 
     def fetch(self, location: str, target: Path, max_bytes: int | None = None) -> None:
-        files, name = self.locate(location)
-        # Reading a pipe or a device would never end.
-        if not name or not (location.startswith(S3) or os.path.isfile(f"/{name}")):  # noqa: PTH113
-            raise NotFoundError(MISSING)
+        files, name = self._file_at(location)
         files.download(name, target, max_bytes)
 
-    def has_size(self, location: str, size: int) -> bool:
-        with suppress(NotFoundError, StoreRefusedError):
-            files, name = self.locate(location)
-            return len(files.read(name, size - 1, 2)) == 1
-        return False
+    def info(self, location: str) -> FileInfo:
+        files, name = self._file_at(location)
+        return files.info(name)
+
+    def find_all(self, locations: Sequence[str]) -> dict[str, str]:
+        return _ask_each(self.find, locations)
+
+    def stamps(self, locations: Sequence[str]) -> dict[str, str]:
+        """Those of the files that exist, as `info` gives them."""
+        allowed = cache(self.allowed)
+
+        def stamp(location: str) -> str:
+            if location.startswith(S3):
+                return self.info(location).stamp
+            allowed(location.rpartition("/")[0])  # Resolving links costs ten times the rest.
+            return local_stamp(location) or ""
+
+        return _ask_each(stamp, locations)
+
+    @staticmethod
+    def is_location(text: str) -> bool:
+        return _is_utf8(text) if text.startswith(S3) else _is_path(text)
+
+    def _file_at(self, location: str) -> tuple[Files, str]:
+        files, name = self.locate(location)
+        if not name:
+            raise NotFoundError("The location is a folder or a bucket, not a file.")
+        return files, name
 
     def _exists(self, location: str) -> bool:
         with suppress(NotFoundError, StoreRefusedError, ForbiddenError):
             files, name = self.locate(location)
             return bool(files.read(name, 0, 1))
         return False
+
+
+def local_stamp(path: str) -> str | None:
+    with suppress(OSError, GreenroomError):
+        return FileInfo.of(os.stat(path)).stamp  # noqa: PTH116
+    return None
+
+
+def _ask_each(ask: Callable[[str], str], locations: Sequence[str]) -> dict[str, str]:
+    """The answers by location, without those that fail. Buckets are asked side by side."""
+
+    def answer(location: str) -> str | None:
+        with suppress(GreenroomError):
+            return ask(location)
+        return None
+
+    remote = [location for location in locations if location.startswith(S3)]
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
+        answers = dict(zip(remote, threads.map(answer, remote), strict=True))
+    answers |= {location: answer(location) for location in locations if location not in answers}
+    return {location: text for location, text in answers.items() if text}
 
 
 def _without_scheme(location: str) -> str:

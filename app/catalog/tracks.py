@@ -6,17 +6,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.access import audit
-from app.analyses import TASKS, named
+from app.analyses import DEFAULT_TASK, TASKS, Task, named
 from app.analysis.protocol import Analysis
 from app.catalog import albums, blocks, labels, locks, predictions
 from app.catalog.contents import Contents
-from app.catalog.describing import describe
+from app.catalog.describing import INTERNAL, describe
 from app.errors import ConflictError, InvalidRequestError, NotFoundError
 from app.media.kinds import Kind
 from app.store.feed import touch
 from app.store.tables import Row, tracks
 
-_NAMED = sa.select(tracks).where(tracks.c.external_id.in_(sa.bindparam("names", expanding=True)))
+UNSEEN = {*INTERNAL, "audio_hash", "source_stamp", "import_key"}  # Columns that no caller sees.
 _UPDATE = tracks.update().where(tracks.c.number == sa.bindparam("track"))
 
 
@@ -27,8 +27,9 @@ def get(connection: sa.Connection, track_id: str) -> Row:
     return track
 
 
-def with_external_ids(connection: sa.Connection, names: Collection[str]) -> Sequence[Row]:
-    return connection.execute(_NAMED, {"names": list(names)}).all()
+def qualifying_task(kind: Kind) -> Task:
+    """The analysis that a file must pass before it may replace a track's."""
+    return next(task for task in (TASKS[DEFAULT_TASK], *TASKS.values()) if kind in task.kinds)
 
 
 def analyses_for(
@@ -47,23 +48,14 @@ def edit(connection: sa.Connection, track_id: str, given: Mapping[str, Any]) -> 
     wanted = [given["external_id"]] if given.get("external_id") else []
     track = locks.claim_track(connection, track_id, external_ids=wanted)
     if wanted and wanted != [track.external_id]:
-        if blocks.among(connection, wanted):
-            raise blocks.BlockedError
+        blocks.refuse(blocks.matching(connection, wanted), wanted[0])
         if other := connection.scalar(sa.select(tracks.c.id).filter_by(external_id=wanted[0])):
             raise ConflictError(f"This external_id belongs to track {other}.")
-    _redescribe(connection, track, describe(track, given, {}))
-
-
-def fill_from_tags(connection: sa.Connection, track: Row, tags: Mapping[str, str]) -> bool:
-    """Tell whether the tags of a claimed track's own file changed any of its fields."""
-    return _redescribe(connection, track, describe(track, {}, tags, retag=False))
-
-
-def _redescribe(connection: sa.Connection, track: Row, values: Mapping[str, Any]) -> bool:
-    held = albums.lock_albums(connection, [track.album_id, values["album_id"]])
-    changed = rewrite(connection, track, values)
-    follow_up(connection, [track] if changed else [], held)
-    return changed
+    values = describe(track, given, {})
+    placed = albums.place(connection, leaving=[track], arriving=[values])
+    (track,) = locks.lock_rows(connection, [track.number])
+    changed = [track] if rewrite(connection, track, values) else []
+    follow_up(connection, [*changed, *placed.moved], placed.held)
 
 
 def rewrite(connection: sa.Connection, track: Row, values: Mapping[str, Any]) -> bool:
@@ -71,7 +63,7 @@ def rewrite(connection: sa.Connection, track: Row, values: Mapping[str, Any]) ->
     differing = {name: value for name, value in values.items() if getattr(track, name) != value}
     if differing:
         connection.execute(_UPDATE, differing | {"track": track.number})
-    return bool(differing.keys() - {"origins", "source", "search_text"})
+    return bool(differing.keys() - UNSEEN)
 
 
 def follow_up(connection: sa.Connection, changed: Sequence[Row], held: Collection[str]) -> None:
@@ -103,13 +95,11 @@ def set_label(
 def delete(
     connection: sa.Connection, contents: Contents, track_id: str, key_id: str | None, *, block: bool
 ) -> None:
-    external_id = get(connection, track_id).external_id
-    if block and not external_id:
-        raise InvalidRequestError("The track has no external_id to block.")
-    track = locks.claim_track(connection, track_id, external_ids=[external_id] if block else [])
+    name = get(connection, track_id).external_id
+    track = locks.claim_track(connection, track_id, external_ids=[name] if block and name else [])
     _delete(connection, contents, track, key_id)
     if block:
-        blocks.add(connection, external_id, key_id)
+        blocks.add(connection, track.external_id, track, key_id)
 
 
 def delete_by_external_id(
@@ -127,13 +117,13 @@ def delete_by_external_id(
     for track in found:
         _delete(connection, contents, track, key_id)
     if block:
-        blocks.add(connection, external_id, key_id)
+        blocks.add(connection, external_id, found[0] if found else None, key_id)
 
 
 def _delete(connection: sa.Connection, contents: Contents, track: Row, key_id: str | None) -> None:
-    held = albums.lock_albums(connection, [track.album_id])
+    placed = albums.place(connection, leaving=[track], arriving=[])
     touch(connection, [track.number])  # The feed needs its ids, which go with its row.
     connection.execute(tracks.delete().where(tracks.c.number == track.number))
-    follow_up(connection, [track], held)
+    follow_up(connection, [track, *placed.moved], placed.held)
     contents.release(connection, track.content_hash)
     audit.record(connection, key_id, "track.deleted", track.id)

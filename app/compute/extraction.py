@@ -1,6 +1,7 @@
 """Checking a file, and computing the features and predictions that are stored for it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -25,6 +26,7 @@ class Probe:
     kind: Kind
     duration_s: float
     tags: Mapping[str, str] = field(default_factory=dict)
+    audio_hash: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,30 @@ class Extraction:
 
 
 def probe(path: Path, limits: Limits) -> Probe:
-    """Check that a file can be a track."""
+    """Check that a file can be a track, and tell which recording it is."""
+    from app.media.audio_hash import audio_hash
+    from app.transcription.reading import notes_in
+
     with Source(path, limits) as source:
-        return _probe(source)
+        if source.kind is Kind.MIDI:
+            return Probe(Kind.MIDI, notes_in(path, limits).notes.end_s)
+        return Probe(Kind.AUDIO, source.recording.duration_s, _tags(source), audio_hash(path))
+
+
+def audio_hash_of(path: Path) -> str | None:
+    """None for a file that is not audio."""
+    from app.media.audio_hash import audio_hash
+
+    with suppress(GreenroomError):
+        return audio_hash(path)
+    return None
+
+
+def features_of(path: Path, limits: Limits, extractors: Sequence[Extractor]) -> Stored:
+    """As `extract`, for one analysis whose failure is raised."""
+    with Source(path, limits) as source:
+        source.features(*extractors)
+        return source.computed()
 
 
 def tags_of(path: Path, limits: Limits) -> Mapping[str, str]:
@@ -52,13 +75,15 @@ def extract(path: Path | None, limits: Limits, wanted: Wanted, stored: Stored) -
         return _extract(source, wanted)
 
 
-def examine_file(
-    path: Path, limits: Limits, wanted: Wanted, stored: Stored, versions: Mapping[str, Version]
-) -> tuple[Probe, Extraction, Predictions]:
-    """All three steps in one call, with the file opened and measured once."""
-    with Source(path, limits, stored) as source:
-        probed, extraction = _probe(source), _extract(source, wanted)
-    return probed, extraction, predict({**stored, **extraction.features}, versions)
+def extract_and_predict(
+    path: Path | None,
+    limits: Limits,
+    wanted: Wanted,
+    stored: Stored,
+    versions: Mapping[str, Version],
+) -> tuple[Extraction, Predictions]:
+    extraction = extract(path, limits, wanted, stored)
+    return extraction, predict({**stored, **extraction.features}, versions)
 
 
 def predict(features: Stored, versions: Mapping[str, Version]) -> Predictions:
@@ -70,14 +95,6 @@ def predict(features: Stored, versions: Mapping[str, Version]) -> Predictions:
             own = {name: features[name] for name in names}
             (made[task, version.id],) = predict_stored(TASKS[task], version, [own])
     return made
-
-
-def _probe(source: Source) -> Probe:
-    from app.transcription.reading import notes_in
-
-    if source.kind is Kind.MIDI:
-        return Probe(Kind.MIDI, notes_in(source.path, source.limits).notes.end_s)
-    return Probe(Kind.AUDIO, source.recording.duration_s, _tags(source))
 
 
 def _tags(source: Source) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -21,12 +21,10 @@ from app.catalog.features import has_all, load_features, needs_file, save_featur
 from app.compute.extraction import (
     Extraction,
     Predictions,
-    Probe,
     Wanted,
-    examine_file,
     extract,
+    extract_and_predict,
     predict,
-    probe,
 )
 from app.compute.notes import transcribe
 from app.errors import AnalysisFailedError, Failure, NotFoundError, UnavailableError
@@ -36,6 +34,7 @@ from app.services import Services
 from app.store import tables
 from app.store.database import LostRaceError
 from app.store.files import scratch_file
+from app.store.import_records import Outcome
 from app.store.job_records import JobKind, TrackStatus, settle
 from app.store.tables import Row, now
 from app.transcription.engines import ENGINES
@@ -50,6 +49,18 @@ class Findings:
     analyses: Sequence[Analysis]
     extraction: Extraction
     predictions: Predictions
+    reused: Stored = field(default_factory=dict)
+
+    @property
+    def features(self) -> Stored:
+        """All that were used. Those that were stored may since have gone with their last track."""
+        return {**self.reused, **self.extraction.features}
+
+    @property
+    def failure(self) -> Failure | None:
+        """The first error, if no analysis gave anything."""
+        errors = list(self.extraction.errors.values())
+        return errors[0] if errors and len(errors) == len(self.analyses) else None
 
     @property
     def status(self) -> TrackStatus:
@@ -69,7 +80,7 @@ class _Needs:
 
 def examine(context: Context, digest: str, analyses: Sequence[Analysis]) -> Findings:
     """Extract whichever features of a stored content are missing, and score them."""
-    needs = _needs(context.services, digest, analyses, context.services.registry.resolve)
+    needs = _needs(context.services, [digest], analyses, context.services.registry.resolve, {})
     extraction = extract_stored(context, digest, needs.lacking, needs.stored)
     features = {**needs.stored, **extraction.features}
     made = context.run(predict, features, needs.versions) if needs.versions else {}
@@ -77,19 +88,29 @@ def examine(context: Context, digest: str, analyses: Sequence[Analysis]) -> Find
 
 
 def examine_new(
-    context: Context, digest: str, analyses: Sequence[Analysis], path: Path, active: Active
-) -> tuple[Probe, Findings]:
-    """The same for a file that has yet to be checked."""
-    needs, limits = _needs(context.services, digest, analyses, active), context.services.limits
+    context: Context,
+    digest: str,
+    analyses: Sequence[Analysis],
+    active: Active,
+    *,
+    fetch: Callable[[], Path],
+    donor: str | None,
+    at_hand: Stored,
+) -> Findings:
+    """The same for a file that is not stored yet, which is fetched only if it must be decoded.
+
+    `donor` is the hash of a stored file of the same audio, and `at_hand` its unsaved features.
+    """
+    digests = [donor, digest] if donor else [digest]
+    needs = _needs(context.services, digests, analyses, active, at_hand)
+    path = fetch() if needs_file(needs.stored, chain(*needs.lacking.values())) else None
+    arguments = context.services.limits, needs.lacking, needs.stored, needs.versions
     try:
-        probed, extraction, made = context.run(
-            examine_file, path, limits, needs.lacking, needs.stored, needs.versions
-        )
+        extraction, made = context.run(extract_and_predict, path, *arguments)
     except AnalysisFailedError as error:
-        probed = context.run(probe, path, limits)
         made = context.run(predict, needs.stored, needs.versions)
         extraction = Extraction(errors=dict.fromkeys(needs.lacking, error.summary()))
-    return probed, Findings(digest, analyses, extraction, made)
+    return Findings(digest, analyses, extraction, made, needs.stored)
 
 
 def extract_stored(context: Context, digest: str, wanted: Wanted, stored: Stored) -> Extraction:
@@ -106,12 +127,19 @@ def extract_stored(context: Context, digest: str, wanted: Wanted, stored: Stored
             return Extraction(errors=dict.fromkeys(wanted, error.summary()))
 
 
-def _needs(services: Services, digest: str, analyses: Sequence[Analysis], active: Active) -> _Needs:
+def _needs(
+    services: Services,
+    digests: Sequence[str],
+    analyses: Sequence[Analysis],
+    active: Active,
+    at_hand: Stored,
+) -> _Needs:
     versions = {one.name: active(one) for one in analyses if isinstance(one, Classifier)}
     wanted = {one.name: one.extractors for one in analyses}
     wanted |= {name: wanted[name] + version.extractors for name, version in versions.items()}
     with services.database.read() as connection:
-        stored = load_features(connection, [digest], with_inputs(chain(*wanted.values())))[digest]
+        found = load_features(connection, digests, with_inputs(chain(*wanted.values())))
+    stored = {**at_hand, **{name: one for digest in digests for name, one in found[digest].items()}}
     lacking = {name: some for name, some in wanted.items() if not has_all(stored, some)}
     return _Needs(versions, stored, lacking)
 
@@ -123,11 +151,11 @@ def record_imported(
     news = [
         (receipt, findings)
         for receipt, findings in results
-        if receipt.is_new or not _is_recorded(connection, receipt, findings)
+        if not _is_recorded(connection, receipt, findings)
     ]
     _keep(services, connection, [(receipt.track, findings) for receipt, findings in news])
     for receipt, findings in news:
-        if not receipt.is_new:
+        if receipt.plan.known:
             _conclude(services, connection, receipt.track, findings)
 
 
@@ -135,7 +163,7 @@ def _is_recorded(connection: sa.Connection, receipt: Receipt, findings: Findings
     track, made = receipt.track, tables.predictions
     versions = sa.select(made.c.task, made.c.model_version).filter_by(track=track.number)
     return (
-        receipt.redo is None
+        receipt.plan.outcome not in (Outcome.NEW, Outcome.REPLACED)
         and not findings.extraction.features
         and _errors(track, findings) == track.errors
         and findings.predictions.keys() <= set(map(tuple, connection.execute(versions)))
@@ -146,7 +174,7 @@ def _keep(
     services: Services, connection: sa.Connection, results: Sequence[tuple[Row, Findings]]
 ) -> None:
     """Store the features and predictions of locked tracks."""
-    save_features(connection, {one.digest: one.extraction.features for _, one in results})
+    save_features(connection, {one.digest: one.features for _, one in results})
     made: dict[tuple[str, str], dict[int, Prediction]] = defaultdict(dict)
     for track, findings in results:
         for version, prediction in findings.predictions.items():

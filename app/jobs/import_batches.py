@@ -4,38 +4,23 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from app.analyses import named
-from app.catalog import blocks
-from app.catalog.contents import Content, hash_of
-from app.catalog.deliveries import (
-    Delivery,
-    OnConflict,
-    Receipt,
-    analyses_so_far,
-    check_replaceable,
-    receive,
-)
-from app.catalog.fields import MAX_TEXT, TrackFields
-from app.catalog.tags import tag
-from app.catalog.text import LATIN_1, short_key
-from app.catalog.tracks import analyses_for, with_external_ids
-from app.compute.extraction import probe
-from app.errors import GreenroomError, InvalidRequestError, JobEndedError, TemporaryError
+from app.catalog import blocks, matching
+from app.catalog.deliveries import Receipt, receive
+from app.catalog.matching import Found
+from app.errors import GreenroomError, JobEndedError, TemporaryError
 from app.jobs import analysis
-from app.jobs.analysis import Active, Findings
 from app.jobs.context import Context
-from app.media.kinds import Kind, kind_of
+from app.jobs.import_files import Analysed, ImportFile
 from app.services import Services
 from app.store.database import again_after_a_lost_race, lock
 from app.store.files import scratch_file, uncache
-from app.store.import_records import ItemStatus
+from app.store.import_records import DEFERRED, ItemStatus, Outcome
 from app.store.job_records import OPEN
 from app.store.tables import Row, import_items, jobs
 
@@ -44,50 +29,66 @@ STORE_AFTER_S, STORE_AFTER_BYTES = 5, 2**28
 MOST_OUTAGES = 2  # Among the files of one batch. With more, the rest would fail too.
 log = logging.getLogger(__name__)
 
-_SETTLE = import_items.update().filter_by(job_id=sa.bindparam("job"), number=sa.bindparam("item"))
+SETTLE = import_items.update().filter_by(job_id=sa.bindparam("job"), number=sa.bindparam("item"))
+Settled: TypeAlias = dict[str, Any]
+"""The new values of an item's row."""
 
 
 @dataclass(frozen=True)
-class Analysed:
-    item: Row
-    path: Path
-    delivery: Delivery
-    findings: Findings
+class Batch:
+    """Files that are `ready` to be stored, and those that were refused or have to wait."""
+
+    ready: list[tuple[ImportFile, Analysed]] = field(default_factory=list)
+    refused: list[tuple[ImportFile, GreenroomError]] = field(default_factory=list)
+    deferred: list[ImportFile] = field(default_factory=list)
+
+    def meets(self, found: Found) -> bool:
+        """Whether a file is for the same track as one that is ready, and so must follow it."""
+        return any(_claims(one.found) & _claims(found) for _, one in self.ready)
 
 
 def take_in(context: Context, job: Row, items: Sequence[Row]) -> None:
     """A file that cannot be had for now stays pending, and its error is raised after the others."""
     waiting, outages = list(items), []
     while waiting:
-        ready: list[Analysed] = []
-        refused: list[tuple[Row, GreenroomError]] = []
+        batch, scratch_bytes = Batch(), 0
         active = cache(context.services.registry.resolve)
         deadline = time.monotonic() + STORE_AFTER_S
         with ExitStack() as scratch:
-            while waiting and time.monotonic() < deadline and _bytes(ready) < STORE_AFTER_BYTES:
+            while waiting and time.monotonic() < deadline and scratch_bytes < STORE_AFTER_BYTES:
                 path = scratch.enter_context(scratch_file(context.services.scratch))
+                file, kept = ImportFile(context, job, waiting[0], path), None
                 try:
-                    if (one := _analyse(context, job, waiting[0], path, ready, active)) is None:
+                    if (found := file.match()).target is None:
+                        batch.deferred.append(file)
+                    elif batch.meets(found):
                         break
-                    ready.append(one)
+                    else:
+                        analysed = file.analyse(found, active, [one for _, one in batch.ready])
+                        batch.ready.append((file, analysed))
+                        kept = analysed.path
                 except TemporaryError as error:
                     outages.append(error)
                     if len(outages) > MOST_OUTAGES:
                         del waiting[1:]
                 except Exception as error:
-                    refused.append((waiting[0], _of_one_file(context, error)))
+                    batch.refused.append((file, _of_one_file(context, error)))
+                if kept:
+                    scratch_bytes += kept.stat().st_size
+                else:
                     path.unlink(missing_ok=True)
                 del waiting[0]
-            _store_or_blame(context, job, ready, refused)
-            for one in ready:  # Or a backfill would push the database out of memory.
-                if one.path.stat().st_nlink > 1:
+            _store_or_blame(context, job, batch)
+            for _, one in batch.ready:  # Or a backfill would push the database out of memory.
+                if one.path and one.path.stat().st_nlink > 1:
                     uncache(one.path)
     if outages:
         raise outages[0]
 
 
-def _bytes(ready: Sequence[Analysed]) -> int:
-    return sum(one.delivery.content.bytes for one in ready)
+def _claims(found: Found) -> set[str | None]:
+    assert found.target is not None
+    return {found.target.track_id, found.target.external_id} - {None}
 
 
 def _of_one_file(context: Context, error: Exception) -> GreenroomError:
@@ -100,138 +101,117 @@ def _of_one_file(context: Context, error: Exception) -> GreenroomError:
     return GreenroomError("The file failed unexpectedly; the server's log has the cause.")
 
 
-def _analyse(
-    context: Context, job: Row, item: Row, path: Path, ready: Sequence[Analysed], active: Active
-) -> Analysed | None:
-    """None if the item has the id or the bytes of one that is `ready`, and so must follow it."""
-    services, options, written = context.services, job.parameters, item.fields["file"]
-    if not written or "problem" in item.fields:
-        raise InvalidRequestError(item.fields.get("problem", "The row names no file."))
-    fields = TrackFields.checked({} if options["prefix"] else item.fields)
-    source = services.sources.find(written)
-    id_tag = None if fields.external_id else options.get("external_id_tag")
-    if id_tag:
-        services.sources.fetch(source, path, services.settings.max_upload_bytes)
-        if not (tagged := tag(context.run(probe, path, services.limits).tags, id_tag)):
-            raise InvalidRequestError(f"The file has no tag {id_tag!r} to take its id from.")
-        names = [TrackFields.checked({"external_id": tagged}).external_id or ""]
-    else:
-        # A track keeps an id that it was given for another way to write its location.
-        names = [fields.external_id] if fields.external_id else [_id_at(written), _id_at(source)]
-    with services.database.read() as connection:
-        if blocks.among(connection, names):
-            raise blocks.BlockedError
-        known = min(with_external_ids(connection, names), key=lambda one: one.number, default=None)
-    fields.external_id = known.external_id if known else names[-1]
-    if not id_tag:
-        services.sources.fetch(source, path, services.settings.max_upload_bytes)
-    digest, asked = hash_of(path), named(options["analyses"])
-    if any(
-        one.delivery.fields.external_id == fields.external_id or one.delivery.content.hash == digest
-        for one in ready
-    ):
-        return None
-    on_conflict = OnConflict(options.get("on_conflict", OnConflict.ERROR))
-    if known and known.content_hash != digest:
-        check_replaceable(known, on_conflict)
-        with services.database.read() as connection:
-            asked += analyses_so_far(connection, known)
-    kind = Kind.MIDI if kind_of(path) is Kind.MIDI else Kind.AUDIO
-    probed, findings = analysis.examine_new(
-        context, digest, analyses_for(kind, asked, fields.labels), path, active
-    )
-    delivery = Delivery(
-        Content.of(path, probed, digest),
-        fields,
-        probed.tags,
-        on_conflict,
-        source=source,
-        in_place=options.get("in_place", False),
-        status=findings.status,
-        errors=findings.extraction.errors,
-    )
-    return Analysed(item, path, delivery, findings)
-
-
-def _id_at(location: str) -> str:
-    """A location as an external_id, which is text of a limited length."""
-    text = location.translate(LATIN_1).encode(errors="replace").decode().replace("\0", "?").strip()
-    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 25]}~{short_key(text)}"
-
-
-def _store_or_blame(
-    context: Context,
-    job: Row,
-    ready: Sequence[Analysed],
-    refused: Sequence[tuple[Row, GreenroomError]],
-) -> None:
+def _store_or_blame(context: Context, job: Row, batch: Batch) -> None:
     try:
-        store(context.services, job, ready, refused)
+        store(context.services, job, batch)
     except Exception as error:
         cause = _of_one_file(context, error)
-        if len(ready) <= 1:
-            store(context.services, job, [], [*refused, *((one.item, cause) for one in ready)])
+        if len(batch.ready) <= 1:
+            blamed = [*batch.refused, *((file, cause) for file, _ in batch.ready)]
+            store(context.services, job, replace(batch, ready=[], refused=blamed))
             return
-        for at, one in enumerate(ready):
-            _store_or_blame(context, job, [one], () if at else refused)
+        for at, one in enumerate(batch.ready):
+            _store_or_blame(context, job, replace(Batch() if at else batch, ready=[one]))
 
 
 @again_after_a_lost_race
-def store(
-    services: Services,
-    job: Row,
-    ready: Sequence[Analysed],
-    refused: Sequence[tuple[Row, GreenroomError]] = (),
-) -> None:
+def store(services: Services, job: Row, batch: Batch) -> None:
     """One transaction stores the tracks and settles their items, so that each counts once."""
-    copied = services.settings.keep_audio and not job.parameters.get("in_place")
-    paths = {one.delivery.content: one.path for one in ready if copied}
+    is_dry = job.parameters.get("dry_run", False)
+    paths = {one.delivery.content: one.path for _, one in batch.ready if one.path}
     with services.contents.uploaded(paths) as uploads, services.database.write() as connection:
-        items = [*(one.item for one in ready), *(item for item, _ in refused)]
-        pending = _claim(services, connection, job, items)
-        mine = [one for one in ready if one.item.number in pending]
-        batch = [
-            replace(one.delivery, content=uploads.get(one.findings.digest, one.delivery.content))
-            for one in mine
-        ]
-        receipts = receive(connection, services.contents, batch, job.key_id) if batch else []
-        outcomes = [_refusal(item, error) for item, error in refused if item.number in pending]
+        pending = _lock_items(services, connection, job, batch)
+        rows = [_deferral(file) for file in batch.deferred if file.item.number in pending]
+        for file, error in batch.refused:
+            if file.item.number in pending:
+                rows.append(_refusal(file, error))
+                if isinstance(error, blocks.BlockedError) and file.found and not is_dry:
+                    name = file.found.target and file.found.target.external_id
+                    blocks.add_audio(connection, name, file.found.content)
+        mine = [(file, one) for file, one in batch.ready if file.item.number in pending]
+        claimed = _claimed_locations(connection, job, [one for _, one in mine])
         stored = []
-        for one, receipt in zip(mine, receipts, strict=True):
-            if isinstance(receipt, Receipt):
-                stored.append((receipt, one.findings))
-                outcomes.append(_outcome(one, receipt))
+        for file, one in mine:
+            other = claimed.get(one.delivery.fields.external_id)
+            if other not in (None, one.found.location) and not file.item.found:
+                rows.append(_deferral(file))
+            elif is_dry:
+                outcome = Outcome.UNCHANGED if other else one.outcome
+                rows.append(_success(file, one, file.track_id, outcome))
             else:
-                outcomes.append(_refusal(one.item, receipt))
-        analysis.record_imported(services, connection, stored)
-        if outcomes:
-            connection.execute(_SETTLE, [one | {"job": job.id} for one in outcomes])
+                content = uploads.get(one.findings.digest, one.delivery.content)
+                stored.append((file, replace(one, delivery=replace(one.delivery, content=content))))
+        rows += _receive(services, connection, job, stored) if stored else []
+        if rows:
+            connection.execute(SETTLE, [row | {"job": job.id} for row in rows])
     # A crash just here leaves the progress short until the import ends and counts its items.
+    done = sum(row["status"] != DEFERRED for row in rows)
     progress = jobs.update().where(jobs.c.id == job.id, jobs.c.status.in_(OPEN))
-    services.database.execute(progress.values(done=jobs.c.done + len(outcomes)))
+    services.database.execute(progress.values(done=jobs.c.done + done))
 
 
-def _claim(
-    services: Services, connection: sa.Connection, job: Row, items: Sequence[Row]
-) -> set[int]:
+def _receive(
+    services: Services,
+    connection: sa.Connection,
+    job: Row,
+    ready: Sequence[tuple[ImportFile, Analysed]],
+) -> list[Settled]:
+    deliveries = [one.delivery for _, one in ready]
+    receipts = receive(connection, services.contents, deliveries, job.key_id)
+    rows, results = [], []
+    for (file, one), receipt in zip(ready, receipts, strict=True):
+        if isinstance(receipt, Receipt):
+            results.append((receipt, one.findings))
+            rows.append(_success(file, one, receipt.track.id, receipt.plan.outcome))
+        else:
+            rows.append(_refusal(file, receipt))
+    analysis.record_imported(services, connection, results)
+    return rows
+
+
+def _lock_items(services: Services, connection: sa.Connection, job: Row, batch: Batch) -> set[int]:
     """Lock those of the items that are still pending, and keep the job from being cancelled."""
     lock(connection, f"job {job.id}", shared=True)
     if services.jobs.get(connection, job.id).status not in OPEN:
         raise JobEndedError
+    files = [*batch.deferred, *(file for file, _ in (*batch.ready, *batch.refused))]
     number = import_items.c.number
     pending = sa.select(number).filter_by(job_id=job.id, status=ItemStatus.PENDING)
-    mine = pending.where(number.in_([item.number for item in items])).order_by(number)
+    mine = pending.where(number.in_([file.item.number for file in files])).order_by(number)
     return set(connection.scalars(mine.with_for_update(key_share=True)))
 
 
-def _outcome(one: Analysed, receipt: Receipt) -> dict[str, Any]:
-    errors = list(one.findings.extraction.errors.values())
-    error = errors[0] if errors and len(errors) == len(one.findings.analyses) else None
-    status = ItemStatus.FAILED if error else ItemStatus.IMPORTED
-    return {"item": one.item.number, "track_id": receipt.track.id, "status": status, "error": error}
+def _claimed_locations(
+    connection: sa.Connection, job: Row, ready: Sequence[Analysed]
+) -> dict[str | None, str]:
+    """By external_id, the files of other batches that have been imported under these files' ids."""
+    names = [name for one in ready if (name := one.delivery.fields.external_id)]
+    lock(connection, *(f"import {job.id} {name}" for name in names))
+    claims = matching.claims_of(connection, job.id, names)
+    return {item.external_id: matching.claimed_location(item) for item in claims}
 
 
-def _refusal(item: Row, error: GreenroomError) -> dict[str, Any]:
-    status = ItemStatus.BLOCKED if isinstance(error, blocks.BlockedError) else ItemStatus.FAILED
+def _row(file: ImportFile, status: str, **values: object) -> Settled:
+    empty = dict.fromkeys(("track_id", "external_id", "outcome", "error", "found"))
+    facts = {"item": file.item.number, "status": status, "eight_bit_tags": file.has_8_bit_tags}
+    return empty | facts | values
+
+
+def _deferral(file: ImportFile) -> Settled:
+    assert file.found is not None
+    return _row(file, DEFERRED, found=replace(file.found, target=None).as_json())
+
+
+def _success(file: ImportFile, one: Analysed, track_id: str | None, outcome: Outcome) -> Settled:
+    """A known track's own audio may still fail all the analyses that were asked for."""
+    if failure := one.findings.failure:
+        return _row(file, ItemStatus.FAILED, track_id=track_id, error=failure)
+    claims = {"track_id": track_id, "external_id": one.delivery.fields.external_id}
+    return _row(file, ItemStatus.IMPORTED, outcome=outcome, found=one.found.as_json(), **claims)
+
+
+def _refusal(file: ImportFile, error: GreenroomError) -> Settled:
     failure = error.summary() | {"detail": str(error).encode(errors="backslashreplace").decode()}
-    return {"item": item.number, "track_id": None, "status": status, "error": failure}
+    if isinstance(error, blocks.BlockedError):
+        return _row(file, ItemStatus.BLOCKED, error=failure)
+    return _row(file, ItemStatus.FAILED, track_id=file.track_id, error=failure)

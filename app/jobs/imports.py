@@ -1,32 +1,38 @@
 """Bulk import. Part 0 lists the files; every other part takes in one batch of them.
 
+The part that finds no file pending matches those that were deferred (see `catalog.matching`), and
+queues their batches once more. When none is left either, it marks what is missing and ends the job.
+
 Only as many batches are queued as keep the workers busy, and each one that ends queues more. So a
 cancelled import is soon out of the way, and imports that run together take turns. Batches share no
 row that they hold locked, so a frozen worker delays only its own.
 """
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.catalog.listing import Entry, Listing, shown
+from app.catalog.listing import Entry, Listing
 from app.errors import ConflictError, InvalidRequestError, JobEndedError
+from app.jobs import import_sync
 from app.jobs.context import Context
 from app.jobs.import_batches import take_in
+from app.jobs.import_sync import ROWS_PER_WRITE, Write
 from app.services import Services
 from app.store.files import scratch_file
-from app.store.import_records import ItemStatus, count_items
+from app.store.import_records import DEFERRED, ItemStatus, count_items
 from app.store.job_records import OPEN, JobKind
 from app.store.lanes import Lane
-from app.store.tables import Row, import_batches, import_items, jobs, now, workers
+from app.store.tables import Row, import_batches, import_items, jobs, now, tracks, workers
+from app.vocabulary import JobStatus
 
 # Small batches spread a few files over the workers; large ones cost less for each file.
 SMALL_BATCH, LARGE_BATCH, LARGE_FROM_FILES = 8, 16, 256
-ROWS_PER_WRITE = 2000
+NO_BATCH = -1  # A part that only queues batches, or closes the import.
 KEEP_ITEMS, PRUNED_AT_ONCE = timedelta(days=7), 20_000
 
 
@@ -34,7 +40,7 @@ def run_import(context: Context, job_id: str, part: int) -> None:
     services = context.services
     if part == 0:
         _start(context, job_id)
-    else:
+    elif part != NO_BATCH:
         with services.database.read() as connection:
             job = services.jobs.get(connection, job_id)
             if job.status not in OPEN or job.total is None:
@@ -43,13 +49,15 @@ def run_import(context: Context, job_id: str, part: int) -> None:
             batch = import_items.c.number.between((part - 1) * size, part * size - 1)
             items = connection.execute(_pending(job_id).where(batch).order_by("number")).all()
         take_in(context, job, items)
-        services.database.execute(import_batches.delete().filter_by(job_id=job_id, part=part))
+        # Its deferred files may have been queued again already, under the same part.
+        ended = import_batches.delete().filter_by(job_id=job_id, part=part)
+        services.database.execute(ended.where(~_pending(job_id).where(batch).exists()))
     # In a transaction of its own, so that the last batch to end sees that it is the last.
     with services.database.write() as connection:
-        if not connection.execute(_pending(job_id).limit(1)).first():
-            _finish(services, connection, job_id)
-        else:
+        if connection.execute(_pending(job_id).limit(1)).first():
             _queue_more(services, connection, job_id)
+            return
+    _close(context, job_id)
 
 
 def resume(services: Services, connection: sa.Connection, job_id: str) -> None:
@@ -58,14 +66,17 @@ def resume(services: Services, connection: sa.Connection, job_id: str) -> None:
         sa.select(jobs).filter_by(id=job_id).with_for_update(key_share=True)
     ).one()
     counts = count_items(connection, job_id)
-    waiting = counts[ItemStatus.PENDING] + counts[ItemStatus.FAILED]
-    is_whole = counts.total() == job.total
-    if job.kind != JobKind.IMPORT or job.status in OPEN or (is_whole and not waiting):
+    waiting = counts[ItemStatus.PENDING] + counts[DEFERRED] + counts[ItemStatus.FAILED]
+    is_whole = counts.total() - counts[ItemStatus.MISSING] == job.total
+    is_done = is_whole and not waiting and job.status == JobStatus.SUCCEEDED
+    if job.kind != JobKind.IMPORT or job.status in OPEN or is_done:
         raise ConflictError("Only an import that ended with files left or failed can be resumed.")
     progress = {"done": job.total - waiting} if is_whole else {"done": 0, "total": None}
     if is_whole:
         failed = import_items.update().filter_by(job_id=job_id, status=ItemStatus.FAILED)
         connection.execute(failed.values(status=ItemStatus.PENDING, error=None))
+        missing = import_items.delete().filter_by(job_id=job_id, status=ItemStatus.MISSING)
+        connection.execute(missing)
     connection.execute(jobs.update().filter_by(id=job_id).values(progress))
     services.jobs.reopen(connection, job)
 
@@ -102,47 +113,71 @@ def _start(context: Context, job_id: str) -> None:
     job = context.advance(job_id)
     if job.total is None:
         _list(context.services, job)
+    import_sync.identify_unlisted(context, context.advance(job_id))
     with context.services.database.write() as connection:
-        job = context.services.jobs.advance(connection, job_id, stage="importing")
-        if job.total is None:
-            raise JobEndedError
-        part = import_items.c.number // _batch_size(job) + 1
-        waiting = _pending(job_id).with_only_columns(import_items.c.job_id, part, sa.false())
-        connection.execute(import_batches.delete().filter_by(job_id=job_id))
-        connection.execute(
-            import_batches.insert().from_select(["job_id", "part", "queued"], waiting.distinct())
-        )
+        _make_batches(context.services, connection, job_id)
+
+
+def _make_batches(services: Services, connection: sa.Connection, job_id: str) -> None:
+    job = services.jobs.advance(connection, job_id, stage="importing")
+    if job.total is None:
+        raise JobEndedError
+    part = import_items.c.number // _batch_size(job) + 1
+    waiting = _pending(job_id).with_only_columns(import_items.c.job_id, part, sa.false())
+    connection.execute(import_batches.delete().filter_by(job_id=job_id))
+    connection.execute(
+        import_batches.insert().from_select(["job_id", "part", "queued"], waiting.distinct())
+    )
+
+
+def _take_over(services: Services, connection: sa.Connection, job: Row, stage: str) -> Write:
+    """Two attempts at a step may run, as after a cancel and a resume. The later one goes on."""
+    attempt = secrets.token_hex(8)
+    state = (job.state or {}) | {"attempt": attempt}
+    services.jobs.advance(connection, job.id, state=state, stage=stage)
+
+    def write(work: Callable[[sa.Connection], object]) -> None:
+        def if_still_mine(connection: sa.Connection) -> None:
+            if services.jobs.advance(connection, job.id).state.get("attempt") != attempt:
+                raise JobEndedError
+            work(connection)
+
+        services.database.transact(if_still_mine)
+
+    return write
 
 
 def _list(services: Services, job: Row) -> None:
-    """After a cancel and a resume two attempts may run. The later one takes the listing over."""
-    listing, count, mine = Listing(services.sources), 0, {"attempt": secrets.token_hex(8)}
-
-    def advance(**values: object) -> None:
-        if services.jobs.advance(connection, job.id).state != mine:
-            raise JobEndedError
-        services.jobs.advance(connection, job.id, **values)
-
+    listing, count, settled = Listing(services.sources), 0, 0
     with services.database.write() as connection:
-        if services.jobs.advance(connection, job.id, state=mine).total is not None:
+        if (job := services.jobs.advance(connection, job.id)).total is not None:
             raise JobEndedError
+        write = _take_over(services, connection, job, "listing")
         connection.execute(import_items.delete().filter_by(job_id=job.id))
+        last_track = connection.scalar(sa.select(sa.func.max(tracks.c.number))) or 0
+
+    def add(connection: sa.Connection) -> None:
+        services.jobs.advance(connection, job.id, stage=f"listed {count:,} files")
+        connection.execute(import_items.insert(), rows)
+
+    def end(connection: sa.Connection) -> None:
+        state = {"skipped": dict(listing.skipped), "unknown_columns": listing.unknown_columns}
+        state |= {"prefix": listing.prefix, "last_track": last_track}
+        state |= {"batch": LARGE_BATCH if count >= LARGE_FROM_FILES else SMALL_BATCH}
+        total = None if is_empty else count
+        services.jobs.advance(connection, job.id, total=total, done=settled, state=state)
+
     entries = _entries(services, listing, job)
     while chunk := list(islice(entries, ROWS_PER_WRITE)):
-        rows = [
-            {"job_id": job.id, "number": number, "status": ItemStatus.PENDING}
-            | {"source": shown(entry["file"]), "fields": entry}  # That keeps the exact name.
-            for number, entry in enumerate(chunk, count)
-        ]
+        items = enumerate(import_sync.items_for(services, job, chunk), count)
+        rows = [item | {"job_id": job.id, "number": number} for number, item in items]
         count += len(rows)
-        with services.database.write() as connection:
-            advance(stage=f"listed {count:,} files")
-            connection.execute(import_items.insert(), rows)
-    with services.database.write() as connection:
-        notes = {"skipped": dict(listing.skipped), "unknown_columns": listing.unknown_columns}
-        batch = LARGE_BATCH if count >= LARGE_FROM_FILES else SMALL_BATCH
-        advance(total=count or None, state=notes | {"batch": batch})
-    if not count:
+        settled += sum(row["status"] != ItemStatus.PENDING for row in rows)
+        write(add)
+    with services.database.read() as connection:
+        is_empty = not (count or import_sync.has_tracks_under(connection, listing.prefix))
+    write(end)
+    if is_empty:
         raise InvalidRequestError("There are no music files to import there.")
 
 
@@ -172,8 +207,30 @@ def _queue_more(services: Services, connection: sa.Connection, job_id: str) -> N
         services.outbox.enqueue(connection, Lane.BULK, JobKind.IMPORT, job_id, number)
 
 
-def _finish(services: Services, connection: sa.Connection, job_id: str) -> None:
-    """Look again under the job's lock: it may have been resumed meanwhile."""
-    job = services.jobs.advance(connection, job_id)
-    if job.total is not None and not connection.execute(_pending(job_id).limit(1)).first():
-        services.jobs.succeed(connection, job_id, {})
+def _close(context: Context, job_id: str) -> None:
+    services = context.services
+    deferred = import_items.c.job_id == job_id, import_items.c.status == DEFERRED
+    with services.database.write() as connection:
+        job = services.jobs.advance(connection, job_id)
+        # Look again under the job's lock: it may have been resumed meanwhile.
+        if job.total is None or connection.execute(_pending(job_id).limit(1)).first():
+            return
+        any_deferred = connection.scalar(sa.select(sa.exists().where(*deferred)))
+        stage = "matching moved files" if any_deferred else "looking for missing files"
+        write = _take_over(services, connection, job, stage)
+
+    def go_on(connection: sa.Connection) -> None:
+        connection.execute(import_items.update().where(*deferred).values(status=ItemStatus.PENDING))
+        _make_batches(services, connection, job_id)
+        services.outbox.enqueue(connection, Lane.BULK, JobKind.IMPORT, job_id, NO_BATCH)
+
+    def finish(connection: sa.Connection) -> None:
+        if not connection.execute(_pending(job_id).limit(1)).first():
+            services.jobs.succeed(connection, job_id, {})
+
+    if any_deferred:
+        import_sync.match_deferred(context, job, write)
+        write(go_on)
+    else:
+        import_sync.mark_missing(context, job, write)
+        write(finish)

@@ -12,31 +12,32 @@ from app.access.idempotency import Attempt
 from app.access.keys import Caller
 from app.access.quota import check_room_for_job
 from app.analyses import DEFAULT_TASK, TASKS
+from app.analysis.packing import Stored
 from app.analysis.protocol import Analysis, with_inputs
-from app.catalog import tracks
-from app.catalog.deliveries import Delivery, Receipt, receive
-from app.catalog.features import missing, needs_file, stored_names
+from app.catalog import predictions, tracks
+from app.catalog.deliveries import (
+    FAULTS_OF_THE_FILE,
+    Delivery,
+    Receipt,
+    foresee,
+    meant_track,
+    receive,
+)
+from app.catalog.features import missing, needs_file, save_features, stored_names
+from app.compute.extraction import features_of
+from app.jobs.identities import Run, identify
 from app.media.kinds import Kind
 from app.services import Services
 from app.store import tables
 from app.store.database import again_after_a_lost_race
 from app.store.feed import touch
+from app.store.import_records import Outcome
 from app.store.job_records import JobKind, TrackStatus
 from app.store.lanes import Lane
 from app.store.tables import Row
 from app.transcription.analysis import Transcriber
 
 TRANSCRIBING = {one.name for one in (*Transcriber.extractors, *Transcriber.earlier)}
-# Trying again cannot mend these, so they are no reason to keep the audio.
-FAULTS_OF_THE_FILE = {
-    error.code
-    for error in (
-        errors.DamagedFileError,
-        errors.SilentError,
-        errors.TooShortError,
-        errors.UnsupportedMediaError,
-    )
-}
 
 
 @again_after_a_lost_race
@@ -47,6 +48,7 @@ def add_track(
     asked: Sequence[Analysis],
     caller: Caller,
     attempt: Attempt,
+    run: Run,
 ) -> tuple[str, bool]:
     """Returns the track's id, and False if the track was already known."""
     content, is_new = delivery.content, True
@@ -58,10 +60,10 @@ def add_track(
         (receipt,) = receive(connection, services.contents, [kept], caller.key_id)
         if not isinstance(receipt, Receipt):
             raise receipt
-        track, is_new = receipt.track, receipt.is_new
-        again = receipt.redo is not None or track.status == TrackStatus.FAILED
-        if is_new or again or missing(connection, content.hash, analyses):
-            wanted = [*analyses, *(receipt.redo or ())] or [TASKS[DEFAULT_TASK]]
+        save_features(connection, {content.hash: features})
+        track, plan, is_new = receipt.track, receipt.plan, receipt.plan.known is None
+        if _needs_job(services, connection, receipt, analyses):
+            wanted = [*analyses, *plan.had] or [TASKS[DEFAULT_TASK]]
             wanted = tracks.analyses_for(content.kind, wanted, ())
             request_analysis(services, connection, track, wanted, caller.key_id)
         else:
@@ -74,11 +76,50 @@ def add_track(
     ]
     with services.database.read() as connection:
         check_room_for_job(connection, caller)
+    if features := _try_replacement(services, run, path, delivery):
+        delivery = replace(delivery, status=TrackStatus.ANALYSED)
     with (
         services.contents.uploaded({content: path}) as stored,
         services.database.write() as connection,
     ):
         return attempt.once(connection, request, create)[0], is_new
+
+
+def _try_replacement(services: Services, run: Run, path: Path, delivery: Delivery) -> Stored:
+    """Analyse a file that would replace a track's audio, and return its features."""
+    # A refusal is left to the transaction, where a repeated Idempotency-Key comes first.
+    try:
+        with services.database.read() as connection:
+            track = meant_track(connection, delivery)
+        if track is None or delivery.content.is_audio_of(track):
+            return {}
+        identify(services, run, track)
+        with services.database.read() as connection:
+            if foresee(connection, delivery).outcome is not Outcome.REPLACED:
+                return {}
+    except (errors.ConflictError, errors.NotFoundError, errors.InvalidRequestError):
+        return {}
+    extractors = tracks.qualifying_task(delivery.content.kind).extractors
+    try:
+        features: Stored = run(features_of, path, services.limits, extractors)
+    except errors.GreenroomError as error:
+        raise type(error)(f"{error} Nothing was replaced.") from error
+    return features
+
+
+def _needs_job(
+    services: Services, connection: sa.Connection, receipt: Receipt, asked: Sequence[Analysis]
+) -> bool:
+    """A retagged track needs one only for what a running re-scoring or backfill would now miss."""
+    track, plan = receipt.track, receipt.plan
+    if plan.outcome in (Outcome.NEW, Outcome.REPLACED) or track.status == TrackStatus.FAILED:
+        return True
+    had = [one for one in plan.had if one.name not in track.errors]
+    return bool(missing(connection, track.content_hash, [*asked, *had])) or any(
+        made.model_version != services.registry.active(connection, task).id
+        for task in TASKS.values()
+        if task in had and (made := predictions.find(connection, task, track.number))
+    )
 
 
 def set_label(

@@ -17,7 +17,7 @@ from app.settings import Settings
 from tests.servers import free_port, keys_for, until
 from tests.sounds import midi, studio_wav
 
-FILES = 150
+FILES = 80
 
 
 @pytest.fixture

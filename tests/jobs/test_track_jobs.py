@@ -51,7 +51,9 @@ def add(context, data, *analyses):
     (path := services.scratch / tables.new_id("upload")).write_bytes(data)
     content = Content.of(path, probe(path, services.limits))
     delivery = Delivery(content, TrackFields(external_id="one"), {}, OnConflict.REPLACE)
-    track_id, _ = intake.add_track(services, path, delivery, named(analyses), ADMIN, Attempt(None))
+    track_id, _ = intake.add_track(
+        services, path, delivery, named(analyses), ADMIN, Attempt(None), context.run
+    )
     return shown(context, track_id)
 
 
@@ -116,7 +118,7 @@ def test_cancelling_an_extra_analysis_leaves_the_track_as_it_was(context):
     assert (before["status"], list(before["errors"])) == ("analysed", ["composer"])
     with context.services.database.write() as connection:
         track = locks.lock_track(connection, before["id"])
-        intake.request_analysis(context.services, connection, track, named(["transcription"]), None)
+        intake.request_analysis(context.services, connection, track, named(["live-studio"]), None)
     cancel(context, shown(context, before["id"])["job_id"])
     after = shown(context, before["id"])
     assert (after["status"], after["errors"]) == ("analysed", before["errors"])

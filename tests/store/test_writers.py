@@ -20,6 +20,7 @@ from app.media.kinds import Kind
 from app.services import Services
 from app.settings import Settings
 from app.store import tables
+from app.store.job_records import TrackStatus
 from app.store.paging import Paging
 
 
@@ -54,7 +55,13 @@ def services(prepared, tmp_path):
 
 def deliver(services, connection, name, digest=None, **fields):
     content = Content(digest or name, Kind.AUDIO, 1, 1)
-    one = Delivery(content, TrackFields(external_id=name, **fields), {}, OnConflict.REPLACE)
+    one = Delivery(
+        content,
+        TrackFields(external_id=name, **fields),
+        {},
+        OnConflict.REPLACE,
+        status=TrackStatus.ANALYSED,
+    )
     return receive(connection, services.contents, [one], None)[0].track
 
 

@@ -14,13 +14,14 @@ from fastapi.responses import StreamingResponse
 from app import errors
 from app.api.answers import BINARY, streaming
 from app.api.guard import guarded_router, needs
-from app.api.ranges import asked_range, ranged_response
+from app.api.ranges import PreconditionFailedError, asked_range, names_tag, ranged_response
 from app.api.state import AppState, State
 from app.api.uploads import ONE_FILE, OneFile, path_of
 from app.catalog import tracks
+from app.catalog.contents import Read
 from app.compute import playback
 from app.services import Services
-from app.store.files import Files, scratch_file
+from app.store.files import scratch_file
 from app.store.tables import Row
 from app.vocabulary import Scope
 
@@ -29,20 +30,25 @@ OCTETS = "application/octet-stream"
 CHUNK_BYTES = 2**20
 FROM_STORE = (errors.NotFoundError, errors.StoreRefusedError)
 UNPLAYABLE = (errors.UnsupportedMediaError, errors.DamagedFileError, errors.AnalysisFailedError)
-SENDING = streaming(needs(Scope.READ, *FROM_STORE, errors.BadRangeError), OCTETS)
+SENDING = streaming(
+    needs(Scope.READ, *FROM_STORE, errors.BadRangeError, PreconditionFailedError), OCTETS
+)
 SENDING["responses"][206] = {"description": "The range asked for.", "content": {OCTETS: BINARY}}
+SENDING["responses"][304] = {"description": "The file has the ETag of `If-None-Match`."}
+NOT_KEPT = "The track's file was not kept."
 COPYING_TRACK = streaming(
     needs(Scope.READ, *FROM_STORE, *UNPLAYABLE, work=True), playback.MEDIA_TYPE
 )
 COPYING_UPLOAD = streaming(needs(Scope.ANALYZE, files=True), playback.MEDIA_TYPE)
 
 
-def _find(services: Services, track_id: str) -> tuple[Row, Files, str]:
+def _find(services: Services, track_id: str) -> tuple[Row, Read]:
     with services.database.read() as connection:
-        content = services.contents.find(connection, tracks.get(connection, track_id).content_hash)
-    if not (content and (place := services.contents.locate(content))):
-        raise errors.NotFoundError("The track's file was not kept.")
-    return content, *place
+        track = tracks.get(connection, track_id)
+        content = services.contents.find(connection, track.content_hash)
+    if not (content and (read := services.contents.reader(content, track))):
+        raise errors.NotFoundError(NOT_KEPT)
+    return content, read
 
 
 @router.get("/tracks/{track_id}/file", **SENDING)
@@ -51,13 +57,23 @@ async def get_file(
     track_id: str,
     byte_range: Annotated[str, Header(alias="range", description="As in `bytes=0-1023`.")] = "",
     if_range: Annotated[str, Header(description="Send all of it unless this is its ETag.")] = "",
+    if_match: Annotated[
+        list[str] | None, Header(description="412 unless it has this ETag.")
+    ] = None,
+    if_none_match: Annotated[
+        list[str] | None, Header(description="304 if it has this ETag.")
+    ] = None,
 ) -> Response:
     """The bytes that were uploaded, or one range of them."""
-    content, files, name = await run_in_threadpool(_find, state.services, track_id)
+    content, read_file = await run_in_threadpool(_find, state.services, track_id)
     tag = f'"{content.hash}"'
+    if if_match and not names_tag(if_match, tag, weakly=False):
+        raise PreconditionFailedError("The track's file has another ETag now.")
+    if if_none_match and names_tag(if_none_match, tag, weakly=True):
+        return Response(status_code=304, headers={"ETag": tag})
 
     async def read(start: int, count: int) -> bytes:
-        return await to_thread.run_sync(files.read, name, start, count, limiter=state.store_threads)
+        return await to_thread.run_sync(read_file, start, count, limiter=state.store_threads)
 
     return await ranged_response(
         read,
@@ -71,9 +87,11 @@ async def get_file(
 def get_playable_copy(state: AppState, track_id: str) -> Response:
     """The track's sound as stereo FLAC, for a file that a browser cannot play. Not for MIDI."""
     services = state.services
-    _, files, name = _find(services, track_id)
+    with services.database.read() as connection:
+        digest = tracks.get(connection, track_id).content_hash
     with scratch_file(services.scratch) as source:
-        files.download(name, source, services.settings.max_upload_bytes)
+        if not services.contents.download(digest, source):
+            raise errors.NotFoundError(NOT_KEPT)
         return _playable(state, source)
 
 

@@ -14,10 +14,11 @@ from app.api.routes.jobs import own_job, owner
 from app.api.starting import start_job
 from app.api.state import AppServices, CurrentCaller, IdempotentAttempt, Paged
 from app.catalog.deliveries import OnConflict
-from app.catalog.fields import Text
+from app.catalog.fields import Name, TagEncoding, Text
+from app.catalog.manifests import refuse_other_formats
 from app.errors import ConflictError, NotFoundError
 from app.jobs import imports
-from app.store.import_records import ItemStatus, list_items
+from app.store.import_records import ItemStatus, Outcome, list_items
 from app.store.job_records import JobKind
 from app.vocabulary import Scope
 
@@ -33,7 +34,7 @@ class ImportRequest(Body):
         [AnalysisName(DEFAULT_TASK)], min_length=1, description="MIDI always gets `composer`."
     )
     on_conflict: OnConflict = Field(
-        OnConflict.ERROR, description="For a known `external_id` whose file has other bytes."
+        OnConflict.ERROR, description="For a known track whose file has other audio."
     )
     in_place: bool = Field(
         False, description="Keep no copy: play and analyse the audio from where it is."
@@ -43,6 +44,12 @@ class ImportRequest(Body):
         description="The tag that holds each file's `external_id`, unless its row gives one.",
         examples=["isrc"],
     )
+    supplier: Name = Field(None, description="Who delivered the files, unless a row says.")
+    tag_encoding: TagEncoding = Field(
+        None, description="That of 8-bit tags, such as `cp1251`. By default Windows-1252."
+    )
+    dry_run: bool = Field(False, description="Give the counts and the items, and change nothing.")
+    reread: bool = Field(False, description="Read even the files that seem unchanged.")
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"prefix": "s3://music/new-releases"}]}
@@ -59,6 +66,7 @@ class ImportItem(Record):
     number: int
     source: str
     status: ItemStatus
+    outcome: Outcome | None = Field(description="Null unless it is `imported` or `missing`.")
     track_id: str | None
     error: Failure | None
 
@@ -72,7 +80,8 @@ def start_import(
     body: ImportRequest,
 ) -> Job:
     """Import from a folder or bucket that the operator allowed in `GREENROOM_IMPORT_ROOTS`."""
-    services.sources.allowed(body.manifest or body.prefix or "")
+    services.sources.allowed(location := body.manifest or body.prefix or "")
+    refuse_other_formats(location)
     return start_job(services, caller, attempt, response, JobKind.IMPORT, body.model_dump())
 
 
@@ -105,11 +114,12 @@ def list_import_items(
     job_id: str,
     paging: Paged,
     status: ItemStatus | None = None,
+    outcome: Outcome | None = None,
 ) -> Any:
-    """Each file of an import, with its track or its error, for 7 days after its end."""
+    """Each file with its track or its error, and then each missing track, for 7 days."""
     with services.database.read() as connection:
         own_job(services, connection, caller, job_id)
-        rows, cursor = list_items(connection, job_id, status, paging)
+        rows, cursor = list_items(connection, job_id, status, outcome, paging)
     return {"items": rows, "next_cursor": cursor}
 
 

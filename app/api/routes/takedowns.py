@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
+from pydantic import Field
 
 from app.api.guard import guarded_router, needs
 from app.api.resources import Page, Record
@@ -20,7 +21,14 @@ DELETING = needs(Scope.WRITE, NotFoundError)
 
 
 class Block(Record):
-    external_id: str
+    id: str
+    external_id: str | None
+    title: str | None = Field(description="That of the track that was deleted.")
+    artist: str | None
+    blocks_audio: bool = Field(description="False until an import has met a file with this id.")
+    remaining_track_ids: list[str] = Field(
+        description="Up to 100 tracks that had the same audio before it was blocked, and still do."
+    )
     created_at: datetime
 
 
@@ -33,7 +41,7 @@ async def _external_id(request: Request, external_id: str) -> str:
 
 
 ExternalId = Annotated[str, Depends(_external_id)]
-Blocking = Annotated[bool, Query(description="Refuse its `external_id` from now on.")]
+Blocking = Annotated[bool, Query(description="Refuse its `external_id` and its audio from now on.")]
 
 
 @router.delete("/tracks/{track_id}", status_code=204, **DELETING)
@@ -67,7 +75,7 @@ def delete_track_by_external_id(
 
 @router.get("/blocks", response_model=Page[Block], **needs(Scope.READ))
 def list_blocks(services: AppServices, paging: Paged) -> Any:
-    """The external ids that uploads and imports may not use, newest first."""
+    """The external ids and the audio that uploads and imports may not bring, newest first."""
     with services.database.read() as connection:
         rows, cursor = blocks.listed(connection, paging)
     return {"items": rows, "next_cursor": cursor}
@@ -75,9 +83,16 @@ def list_blocks(services: AppServices, paging: Paged) -> Any:
 
 @router.delete("/blocks", status_code=204, **DELETING)
 def unblock(services: AppServices, caller: CurrentCaller, external_id: ExternalId) -> None:
-    """Let an external id in again."""
+    """Let an external id, and the audio that it had, in again."""
     with services.database.write() as connection:
-        blocks.remove(connection, external_id, caller.key_id)
+        blocks.remove(connection, caller.key_id, external_id=external_id)
+
+
+@router.delete("/blocks/{block_id}", status_code=204, **DELETING)
+def lift_block(services: AppServices, caller: CurrentCaller, block_id: str) -> None:
+    """Let a block's audio and external id in again."""
+    with services.database.write() as connection:
+        blocks.remove(connection, caller.key_id, id=block_id)
 
 
 def _sweep(services: Services) -> None:

@@ -21,7 +21,7 @@ from app.catalog import locks, queries, tracks
 from app.catalog.blocks import BlockedError
 from app.catalog.contents import Content
 from app.catalog.deliveries import Delivery, OnConflict
-from app.catalog.fields import Description, TrackFields
+from app.catalog.fields import Description, TagEncoding, TrackFields
 from app.compute.extraction import probe
 from app.errors import ConflictError, NotFoundError
 from app.jobs import intake
@@ -77,14 +77,18 @@ async def add_track(
         Query(default_factory=lambda: list(ANALYSES), description="All, unless you choose."),
     ],
     on_conflict: Annotated[
-        OnConflict, Query(description="For a known `external_id` whose file has other bytes.")
+        OnConflict, Query(description="For a known `external_id` whose file has other audio.")
     ] = OnConflict.ERROR,
     deduplicate: Annotated[
-        bool, Query(description="Without an `external_id`: use a track that has the same bytes.")
+        bool, Query(description="Without an `external_id`: use a track of the same recording.")
     ] = False,
     name_as_title: Annotated[
         bool, Query(description="Without a title or its tag: use the file's name.")
     ] = False,
+    tag_encoding: Annotated[
+        TagEncoding,
+        Query(description="That of 8-bit tags, such as `cp1251`. By default Windows-1252."),
+    ] = None,
 ) -> Any:
     """Store a recording or MIDI file, with any labels you know. Its analysis follows as a job.
 
@@ -97,9 +101,17 @@ async def add_track(
         on_conflict=on_conflict,
         deduplicate=deduplicate,
         file_name=form.file.filename if name_as_title else None,
+        tag_encoding=tag_encoding,
     )
     track_id, is_new = await run_in_threadpool(
-        intake.add_track, services, path, delivery, named(analyses), caller, attempt
+        intake.add_track,
+        services,
+        path,
+        delivery,
+        named(analyses),
+        caller,
+        attempt,
+        state.processes.run,
     )
     response.status_code = 201 if is_new else 200
     response.headers["Location"] = f"/v1/tracks/{track_id}"
@@ -139,18 +151,24 @@ def edit_track(
     "/tracks/{track_id}/file",
     response_model=Track,
     dependencies=ONE_FILE,
-    **needs(Scope.WRITE, NotFoundError, files=True),
+    **needs(Scope.WRITE, NotFoundError, BlockedError, files=True),
 )
 async def replace_file(state: AppState, caller: CurrentCaller, track_id: str, form: OneFile) -> Any:
-    """Replace a track's audio, and analyse it as before. Its id, fields and labels stay."""
+    """Replace a track's audio, and analyse it as before. Its id, fields and labels stay.
+
+    A file that cannot be analysed is refused, and replaces nothing.
+    """
     services, path = state.services, path_of(form.file)
     delivery = replace(
         await _delivery(state, form, TrackFields()),
+        tags=None,
         track_id=track_id,
         on_conflict=OnConflict.REPLACE,
     )
     attempt = Attempt(caller.key_id)
-    await run_in_threadpool(intake.add_track, services, path, delivery, [], caller, attempt)
+    await run_in_threadpool(
+        intake.add_track, services, path, delivery, [], caller, attempt, state.processes.run
+    )
     return await run_in_threadpool(written, services, caller, track_id)
 
 
