@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from app.analysis.context import Settings
 from app.analysis.text import TrackText
 from app.arrays import Array, Bools, Ints
 from app.learning.dataset import Dataset
@@ -24,6 +25,7 @@ class Catalogue:
     seen: Bools  # The active version trained on a label of this artist, so it is no fair test.
     learned_from: Bools  # The active version trained on this track, with or without a label.
     weak_labels: Array  # The class that the text gives, or "". `Trainer.prepare` fills them in.
+    settings: Settings = field(default_factory=dict)  # What an admin has asked of the task.
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -44,6 +46,7 @@ class Catalogue:
             self.seen[rows],
             self.learned_from[rows],
             self.weak_labels[rows],
+            self.settings,
         )
 
     def without_labels(self, rows: Bools) -> Self:

@@ -25,7 +25,7 @@ from app.learning.model import Model
 
 CERTAINTY = 0.95  # The share of resamples in which the new version must be the better.
 TOLERANCE = 0.01  # The largest loss of balanced accuracy, or rise in false alarms, that is no harm.
-FOUND_PER_FALSE_ALARM = 2  # Beyond that, each added false alarm must buy this many tracks found.
+FALSE_ALARMS_PER_TARGET = 0.25  # What one more target found may always cost. Stated.
 Reference = Literal["labels", "text"]
 
 
@@ -69,7 +69,10 @@ class Comparison:
     @property
     def harms(self) -> bool:
         old, new = self.decisions.active, self.decisions.candidate
-        allowed = max(TOLERANCE * self.tracks, (new.found - old.found) / FOUND_PER_FALSE_ALARM)
+        # Against text, a live track that nothing marks counts as a false alarm when it is found.
+        # So false alarms may grow in proportion to the targets found.
+        per_target = max(old.false_alarms / max(old.found, 1), FALSE_ALARMS_PER_TARGET)
+        allowed = TOLERANCE * self.tracks + per_target * max(new.found - old.found, 0)
         return (
             self.candidate < self.active - TOLERANCE
             or new.false_alarms - old.false_alarms > allowed
@@ -144,6 +147,8 @@ def _explained(test: Comparison, wording: Wording) -> str:
         f"version finds {counts.active.found:,}. {wording.false_alarms.capitalize()}: "
         f"{counts.candidate.false_alarms:,}, against {counts.active.false_alarms:,}."
     )
+    if by_text and wording.caveat:
+        findings += f" {wording.caveat}"
     more = (
         f"run co-training again when the catalogue has {wording.targets} by more artists, or when "
         "you have labelled some tracks from the review queue."

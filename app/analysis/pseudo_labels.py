@@ -10,6 +10,7 @@ from app.analysis.trainer import Trainer
 from app.arrays import Array, Bools
 from app.learning.cotraining import DEFAULT_ROUNDS, cotrain
 from app.learning.dataset import Dataset
+from app.learning.ensemble import present
 from app.learning.holdout import hold_out
 from app.learning.metrics import held_out_score
 from app.learning.model import Model
@@ -65,7 +66,7 @@ def _fit(
             unlabelled, start = unlabelled[teachable], start[teachable]
         if tuple(np.unique(known.labels)) != active.classes:
             start = None
-    curve, specs = [], trainer.members(active, strategy)
+    curve, specs = [], present(trainer.members(active, strategy), known.views)
     for last in cotrain(
         strategy, specs, known, data[unlabelled], rounds, start, trainer.min_confidence
     ):

@@ -20,11 +20,12 @@ Example = TypeVar("Example")
 
 @dataclass(frozen=True)
 class Wording:
-    """A task's terms for the gate's answer, each a plural noun phrase."""
+    """A task's terms for the gate's answer, as plural noun phrases."""
 
     targets: str = "labelled tracks"  # Those that have another class than the default.
     false_alarms: str = "wrong labels"
     evidence: str = "titles"  # What its weak labels are read from.
+    caveat: str = ""  # A sentence on how to read the false alarms of a test against text.
 
 
 class Trainer(ABC, Generic[Example]):

@@ -1,46 +1,26 @@
-"""The stored tracks that a run learns from."""
+"""Stored tracks and their features, as the catalogue that a run learns from."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import sqlalchemy as sa
 
 from app.analyses import Task
 from app.analysis.catalogue import Catalogue
-from app.analysis.protocol import TrackText
 from app.analysis.source import Source
 from app.arrays import Floats
 from app.catalog.album_names import without_guests
 from app.catalog.features import has_all, load_features
+from app.catalog.judging import text_of
 from app.compute.prediction import views_for
 from app.learning.dataset import Dataset, Views
 from app.learning.model import Model
 from app.learning.overlap import in_pool
 from app.store.database import Database
-from app.store.tables import Row, labels, predictions, tracks
+from app.store.tables import Row
 from app.vocabulary import Role, Strategy, plain
 
 READ_BATCH = 1000
-DESCRIBING = ("id", "content_hash", "artist", "title", "album", "release_type", "album_id")
-
-
-def choose(connection: sa.Connection, task: Task, most_unlabelled: int) -> list[Row]:
-    """One track for each content. Ordering by hash makes any cut a fair and repeatable sample."""
-    query = (
-        sa.select(*tracks.c[DESCRIBING], *labels.c["label", "reviewed"])
-        .join(
-            predictions,
-            sa.and_(predictions.c.track == tracks.c.number, predictions.c.task == task.name),
-        )
-        .outerjoin(labels, sa.and_(labels.c.track == tracks.c.number, labels.c.task == task.name))
-    )
-    without = query.where(labels.c.label.is_(None)).order_by(tracks.c.content_hash, tracks.c.number)
-    chosen = {row.content_hash: row for row in connection.execute(without.limit(most_unlabelled))}
-    # Where copies of one file disagree, a reviewed label wins, and then the newest.
-    labelled = query.where(labels.c.label.is_not(None)).order_by(labels.c.reviewed, tracks.c.number)
-    chosen |= {row.content_hash: row for row in connection.execute(labelled)}
-    return [chosen[digest] for digest in sorted(chosen)]
 
 
 def as_catalogue(
@@ -67,7 +47,7 @@ def as_catalogue(
         data=Dataset.of(views, given, groups),
         reviewed=reviewed,
         seen=np.isin(groups, groups[seen]),
-        texts=[TrackText(row.title, row.album, row.release_type) for row in rows],
+        texts=list(map(text_of, rows)),
         albums=np.unique(releases, return_inverse=True)[1],
         learned_from=np.isin(role, [Role.LABELLED, Role.MODEL_LABELLED]),
         weak_labels=np.full(len(rows), ""),

@@ -12,15 +12,16 @@ import sqlalchemy as sa
 from app.analyses import TASKS, Task
 from app.analysis.candidate import Candidate, cotrain
 from app.analysis.catalogue import CurvePoint, Plan
+from app.catalog import operating_point
+from app.catalog.judging import text_of
 from app.compute.prediction import model_at
-from app.cotraining.reading import as_catalogue, choose, read_views
+from app.cotraining.choosing import choose
+from app.cotraining.reading import as_catalogue, read_views
 from app.learning.files import dump_model, load_pool
 from app.registry import lineage
 from app.services import Services
 from app.store.tables import Row, new_id
 from app.vocabulary import Role, Strategy
-
-PAPER_MAX_UNLABELLED = 10_000  # Their SVMs and trees are refitted in every round.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ def run_cotraining(services: Services, job_id: str) -> None:
     with services.database.read() as connection:
         parent = services.registry.active(connection, task)
         rows = chosen_tracks(connection, task, job.parameters)
-        fingerprint = _fingerprint(parent.pool_hash, job.parameters, rows)
+        settings = operating_point.current(connection, task).settings
+        asked = [job.parameters["strategy"], job.parameters["rounds"], settings]
+        fingerprint = _fingerprint(parent.pool_hash, asked, rows)
         earlier = lineage.trained_as(connection, fingerprint)
     trained = None if earlier else train(services, job_id, parent, rows, job.parameters)
     with services.database.write() as connection:
@@ -85,10 +88,7 @@ def run_cotraining(services: Services, job_id: str) -> None:
 def chosen_tracks(
     connection: sa.Connection, task: Task, parameters: Mapping[str, Any]
 ) -> list[Row]:
-    most = task.trainer().max_unlabelled
-    if parameters["strategy"] != Strategy.CONSENSUS:
-        most = min(most, PAPER_MAX_UNLABELLED)
-    return choose(connection, task, min(parameters["max_unlabelled"] or most, most))
+    return choose(connection, task, parameters, task.trainer().max_unlabelled)
 
 
 def train(
@@ -107,12 +107,13 @@ def train(
     with services.database.read() as connection:
         pool_file = services.registry.file(connection, start.pool_hash)
         roles = lineage.roles(connection, start.id)
+        settings = operating_point.current(connection, task).settings
     active, pool = model_at(services.registry.resolve(task, start.id).path), load_pool(pool_file)
     plan = Plan(Strategy(parameters["strategy"]), parameters["rounds"], report)
     views, rows = read_views(services.database, task, active, plan.strategy, rows)
     if not rows:
         return None
-    catalogue = as_catalogue(task, active, pool, rows, views, roles)
+    catalogue = replace(as_catalogue(task, active, pool, rows, views, roles), settings=settings)
     candidate = cotrain(task, active, pool, catalogue, plan)
     used = Counter(use.role for use in candidate.uses)
     counts = {"pool": len(pool), "stored_unlabelled": int((catalogue.data.labels == "").sum())}
@@ -160,10 +161,10 @@ def _offered(
     }
 
 
-def _fingerprint(pool_hash: str, parameters: Mapping[str, Any], rows: Sequence[Row]) -> str:
-    digest = hashlib.sha256(
-        json.dumps([pool_hash, parameters["strategy"], parameters["rounds"]]).encode()
-    )
+def _fingerprint(pool_hash: str, settings: object, rows: Sequence[Row]) -> str:
+    """Equal for runs that would give the same version, and the same answer at the gate."""
+    digest = hashlib.sha256(json.dumps([pool_hash, settings], sort_keys=True).encode())
     for row in rows:
-        digest.update(json.dumps(row[1:]).encode())  # All but the track's id.
+        known = [row.content_hash, row.album_id, row.label, row.reviewed, vars(text_of(row))]
+        digest.update(json.dumps(known).encode())
     return digest.hexdigest()

@@ -16,7 +16,7 @@ from app.evaluation.releases import as_catalogue
 from app.evaluation.setup import Figures, Setup
 from app.learning.cotraining import DEFAULT_ROUNDS, cotrain
 from app.learning.dataset import Dataset, folds
-from app.learning.ensemble import Spec
+from app.learning.ensemble import Spec, present
 from app.learning.files import load_pool
 from app.learning.metrics import balanced_accuracy
 from app.live_studio.analysis import LiveStudio
@@ -34,9 +34,9 @@ def run(setup: Setup) -> Figures:
     if not isinstance(task, LiveStudio):
         model, data = read_examples(setup, task).train()
     elif setup.manifest:
-        whole = as_catalogue(read_examples(setup, task))
+        whole = as_catalogue(examples := read_examples(setup, task))
         service["service"] = text_cotraining.figures(
-            model, pool, whole, setup.titled, setup.live_share
+            model, pool, whole, examples.column("language"), setup.titled, setup.live_share
         )
         data = whole.data
     else:
@@ -61,9 +61,7 @@ def run_protocol(
         )
     figures: dict[str, Any] = {"files": len(data)}
     for strategy, specs in strategies.items():
-        specs = [
-            replace(spec, views=tuple(v for v in spec.views if v in data.views)) for spec in specs
-        ]
+        specs = present(specs, data.views)
         guesses = np.empty((draws, DEFAULT_ROUNDS[strategy] + 1, len(data)), data.labels.dtype)
         fully = np.empty_like(data.labels)
         for fold, (train, test) in enumerate(splits):

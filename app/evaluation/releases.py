@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.analysis.catalogue import Catalogue
-from app.analysis.protocol import TrackText
+from app.analysis.text import TrackText
 from app.arrays import Bools
 from app.errors import InvalidRequestError
 from app.evaluation.examples import Examples
@@ -14,7 +14,7 @@ from app.learning.dataset import Dataset, stacked
 from app.live_studio.text import read
 from app.vocabulary import LIVE, plain
 
-TEXT_COLUMNS = ("title", "album", "release_type")
+TEXT_COLUMNS = ("title", "album", "release_type", "version")
 
 
 def as_catalogue(examples: Examples) -> Catalogue:
@@ -26,7 +26,9 @@ def as_catalogue(examples: Examples) -> Catalogue:
         f"{entry['group']}\n{plain(entry['album'])}" if entry.get("album") else entry["file"]
         for entry in examples.entries
     ]
-    texts = [TrackText(*map(entry.get, TEXT_COLUMNS)) for entry in examples.entries]
+    texts = [
+        TrackText(**{name: entry.get(name) for name in TEXT_COLUMNS}) for entry in examples.entries
+    ]
     albums = np.unique(releases, return_inverse=True)[1]
     return replace(Catalogue.of(data), texts=texts, albums=albums)
 
@@ -50,6 +52,17 @@ def drawn(
             wanted = max(round(live_share / (1 - live_share) * (~live).sum()), 1)
             kept[rng.permutation(np.flatnonzero(live))[wanted:]] = False
         yield replace(catalogue, texts=texts), kept
+
+
+def rates(live: Bools, called_live: Bools) -> dict[str, float]:
+    found, false_alarms = (
+        float(called_live[rows].mean()) if rows.any() else 0 for rows in (live, ~live)
+    )
+    return {
+        "live_found": found,
+        "studio_called_live": false_alarms,
+        "balanced_accuracy": (1 + found - false_alarms) / 2,
+    }
 
 
 def _retitled(text: TrackText, *, says_live: bool) -> TrackText:

@@ -1,62 +1,107 @@
-"""Co-training as the service runs it, on catalogues without labels, judged on other artists."""
+"""Co-training as the service runs it, on catalogues without labels, scored against the truth."""
 
-from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from app.analysis.candidate import cotrain
+from app.analysis.candidate import Candidate, cotrain
 from app.analysis.catalogue import Catalogue, Plan
-from app.analysis.pseudo_labels import CATALOGUE_LABEL_WEIGHT
-from app.arrays import Floats
-from app.evaluation.releases import drawn
+from app.analysis.decisions import Decider
+from app.analysis.gate import TOLERANCE
+from app.arrays import Array, Bools, Floats
+from app.evaluation.releases import drawn, rates
 from app.evaluation.setup import Figures
-from app.learning.dataset import Dataset
-from app.learning.metrics import balanced_accuracy
+from app.learning.dataset import Dataset, selected
 from app.learning.model import Model
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.text import read
 from app.live_studio.text_cotraining import live_log_odds
-from app.live_studio.training import LiveStudioTrainer
-from app.vocabulary import LIVE, STUDIO
+from app.vocabulary import LIVE
 
 FOLDS, DRAWS = 4, 10
+SIZES = (1 / 8, 1 / 4, 1 / 2, 1)  # Further catalogues for the gate, as shares of the artists.
+FEWEST_PER_LANGUAGE = 10  # Of each class.
+
+
+@dataclass(frozen=True)
+class Run:
+    candidate: Candidate
+    gain: float  # In the balanced accuracy of its own catalogue's stored labels.
 
 
 def figures(
-    shipped: Model, pool: Dataset, whole: Catalogue, titled: float | None, live_share: float | None
+    shipped: Model,
+    pool: Dataset,
+    whole: Catalogue,
+    languages: Array,
+    titled: float | None,
+    live_share: float | None,
+    draws: int = DRAWS,
 ) -> Figures:
-    """Means over draws, by sound alone. `titled_tracks_only` shows what the untitled ones add."""
-    trainer, truth = LiveStudioTrainer(), whole.data.labels
+    """The scores by sound on artists left out, as means over draws, and how the gate did."""
+    live, runs, left_out = whole.data.labels == LIVE, [], []
     artists = np.unique(whole.data.groups, return_inverse=True)[1]
-    scores: dict[str, list[Floats]] = defaultdict(
-        list, shipped=[live_log_odds(shipped, whole.data.views)]
+    for seed, (catalogue, kept) in enumerate(drawn(whole, titled, live_share, draws)):
+        places = np.random.default_rng(seed).permutation(artists.max() + 1)
+        fold, log_odds = (places % FOLDS)[artists], np.zeros(len(live))
+        for number in np.unique(fold):
+            runs.append(run(shipped, pool, catalogue, kept & (fold != number)))
+            views = selected(whole.data.views, fold == number)
+            log_odds[fold == number] = live_log_odds(runs[-1].candidate.model, views)
+        left_out.append(log_odds)
+        subsets = (kept & (places[artists] < size * len(places)) for size in SIZES)
+        runs += [run(shipped, pool, catalogue, one) for one in subsets if len(set(live[one])) > 1]
+    return {
+        "files": len(live),
+        "shipped": _by_sound(live, languages, [live_log_odds(shipped, whole.data.views)]),
+        "cotrained": _by_sound(live, languages, left_out),
+        "gate": gate_figures(runs),
+    }
+
+
+def run(shipped: Model, pool: Dataset, labelled: Catalogue, rows: Bools) -> Run:
+    """Co-train on some rows, with their labels hidden."""
+    task, live = LiveStudio(), labelled.data.labels[rows] == LIVE
+    stored = labelled.without_labels(np.ones_like(rows))[np.flatnonzero(rows)]
+    candidate = cotrain(task, shipped, pool, stored, Plan())
+    before, after = (
+        rates(live, Decider(task, model, stored).labels() == LIVE)["balanced_accuracy"]
+        for model in (shipped, candidate.model)
     )
-    passed = []
-    for seed, (catalogue, kept) in enumerate(drawn(whole, titled, live_share, DRAWS)):
-        fold_of = (np.random.default_rng(seed).permutation(artists.max() + 1) % FOLDS)[artists]
-        found: dict[str, Floats] = defaultdict(lambda: np.zeros(len(truth)))
-        for fold in np.unique(fold_of):
-            test = fold_of == fold
-            train = catalogue.without_labels(np.ones_like(kept))[np.flatnonzero(kept & ~test)]
-            candidate = cotrain(LiveStudio(), shipped, pool, train, Plan())
-            passed.append(candidate.gate.passed)
-            said = np.array(
-                [reading.label if reading else "" for reading in map(read, train.texts)]
-            )
-            told = replace(train.data, labels=said)[said != ""].weighted(CATALOGUE_LABEL_WEIGHT)
-            alone = trainer.fit(shipped, Dataset.joined([pool, told]))
-            for name, model in {"titled_tracks_only": alone, "cotrained": candidate.model}.items():
-                found[name][test] = live_log_odds(model, whole.data[test].views)
-        for name, log_odds in found.items():
-            scores[name].append(log_odds)
-    result: Figures = {"files": len(truth), "runs": len(passed)}
-    for name, draws in scores.items():
-        aucs = [roc_auc_score(truth == LIVE, one) for one in draws]
-        right = [balanced_accuracy(truth, np.where(one >= 0, LIVE, STUDIO)) for one in draws]
-        result[name] = {
-            "auc": round(np.mean(aucs), 4),
-            "balanced_accuracy": round(np.mean(right), 4),
-        }
-    return result | {"passed_the_gate": round(np.mean(passed), 4)}
+    return Run(candidate, after - before)
+
+
+def gate_figures(runs: Sequence[Run]) -> Figures:
+    promoted = np.array([one.gain for one in runs if one.candidate.gate.passed])
+    return {
+        "runs": len(runs),
+        "good": sum(one.gain > TOLERANCE for one in runs),
+        "harmful": sum(one.gain < -TOLERANCE for one in runs),
+        "promoted": len(promoted),
+        "good_promoted": int((promoted > TOLERANCE).sum()),
+        "harmful_promoted": int((promoted < -TOLERANCE).sum()),
+        "least_gain_promoted": round(float(promoted.min()), 4) if len(promoted) else None,
+    }
+
+
+def _by_sound(live: Bools, languages: Array, draws: Sequence[Floats]) -> Figures:
+    def aucs(rows: Bools) -> Floats:
+        return np.array([roc_auc_score(live[rows], one[rows]) for one in draws])
+
+    spoken = {name: languages == name for name in np.unique(languages).tolist() if name}
+    right, overall = [rates(live, one >= 0) for one in draws], aucs(np.ones_like(live))
+    return {
+        "auc": _mean(overall),
+        "lowest_auc": round(float(overall.min()), 4),
+        "balanced_accuracy": _mean([one["balanced_accuracy"] for one in right]),
+        "auc_by_language": {
+            name: _mean(aucs(rows))
+            for name, rows in spoken.items()
+            if np.bincount(live[rows], minlength=2).min() >= FEWEST_PER_LANGUAGE
+        },
+    }
+
+
+def _mean(values: Sequence[float] | Floats) -> float:
+    return round(float(np.mean(values)), 4)

@@ -29,9 +29,13 @@ def write_archive(parts: dict[str, bytes]) -> bytes:
 def read_part(data: bytes, name: str, kind: str) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if archive.getinfo(name).file_size > MAX_PART_BYTES:
+            part = archive.getinfo(name)
+            if part.file_size > MAX_PART_BYTES:
                 raise DamagedFileError(f"The {kind} unpacks to over {MAX_PART_BYTES:,} bytes.")
-            return archive.read(name)
+            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise DamagedFileError(f"The {kind} is compressed in a way that is not supported.")
+            with archive.open(part) as file:
+                return file.read(part.file_size)  # Without a size, it would pass the stated one.
     except KeyError as error:
         raise DamagedFileError(f"The file is not a Greenroom {kind} of format {FORMAT}.") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:

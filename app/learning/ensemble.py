@@ -31,9 +31,16 @@ class Spec:
     learner: Learner
 
 
+def present(specs: Sequence[Spec], views: Views) -> list[Spec]:
+    """The members with only those of their views that there are, if any."""
+    kept = (replace(spec, views=tuple(filter(views.__contains__, spec.views))) for spec in specs)
+    return [spec for spec in kept if spec.views]
+
+
 def scaler_for(views: Views, names: Sequence[str]) -> Scaler:
     """Standardises these views side by side, and gives each a total variance of 1."""
     x = np.hstack([views[name] for name in names])
+    x = x.astype(np.promote_types(x.dtype, np.float32))  # Sums overflow in half precision.
     widths = [views[name].shape[1] for name in names]
     return Scaler(x.mean(axis=0), x.std(axis=0) + 1e-3, np.repeat(np.power(widths, -0.5), widths))
 

@@ -16,13 +16,14 @@ from app.arrays import Array
 from app.learning.archive import ARRAYS, document_name, extras_of, read_part, write_archive
 from app.learning.dataset import Dataset
 from app.learning.heads import Head
-from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler
+from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler, UnitScaler
 
 HALF_PRECISION_FROM = 250_000  # Values in one array.
 STORED_AS = {"projector": "front"}  # Fields that format 1 knows by another name.
 FIELD_OF = {stored: name for name, stored in STORED_AS.items()}
 TYPES = {
-    kind.__name__: kind for kind in (*get_args(Head), Calibration, Member, Merger, Model, Scaler)
+    kind.__name__: kind
+    for kind in (*get_args(Head), Calibration, Member, Merger, Model, Scaler, UnitScaler)
 }
 
 
@@ -51,11 +52,11 @@ def dump_model(model: Model) -> bytes:
 
 def load_model(data: bytes) -> Model:
     document, arrays = _unpack(data, "model")
+    arrays = {key: a.astype(np.float32) if a.dtype.kind == "f" else a for key, a in arrays.items()}
 
     def built(value: dict[str, Any]) -> Any:
         if "$array" in value:
-            array = arrays[value["$array"]]
-            return array.astype(np.float32) if array.dtype.kind == "f" else array
+            return arrays[value["$array"]]
         if "$type" not in value:
             return value
         parts: dict[str, Any] = {
@@ -77,6 +78,7 @@ def dump_pool(pool: Dataset) -> bytes:
     """Each feature is kept in 256 steps between its extremes."""
     arrays = {}
     for name, view in pool.views.items():
+        view = view.astype(np.promote_types(view.dtype, np.float32))
         low, step = view.min(axis=0), np.ptp(view, axis=0) / 255 + 1e-12
         arrays[name] = ((view - low) / step).round().astype(np.uint8, order="C")
         arrays[f"{name}/scale"] = np.stack([low, step]).astype(np.float32)

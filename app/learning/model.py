@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -31,6 +31,32 @@ class Scaler:
 
 
 @dataclass(frozen=True)
+class UnitScaler:
+    """Standardises the features' signed square roots, and scales each row to unit length.
+
+    A network's activations are skewed, and an unusual track is far out in all of them at once.
+    """
+
+    mean: Floats
+    deviation: Floats
+
+    @classmethod
+    def of(cls, x: Floats) -> Self:
+        roots = _signed_roots(x)
+        return cls(roots.mean(axis=0), roots.std(axis=0) + 1e-3)
+
+    def __call__(self, x: Floats) -> Floats:
+        standard = (_signed_roots(x) - self.mean) / self.deviation
+        standard = standard.clip(-CLIP_DEVIATIONS, CLIP_DEVIATIONS)
+        return np.asarray(standard / (np.linalg.norm(standard, axis=1, keepdims=True) + 1e-6))
+
+
+def _signed_roots(x: Floats) -> Floats:
+    x = x.astype(np.float32)
+    return np.asarray(np.copysign(np.sqrt(np.abs(x)), x))
+
+
+@dataclass(frozen=True)
 class Calibration:
     """Temperature scaling with a bias for each class: softmax(scale * logits + bias)."""
 
@@ -47,7 +73,7 @@ class Member:
 
     name: str
     views: tuple[str, ...]
-    scaler: Scaler
+    scaler: Scaler | UnitScaler
     head: Head
     calibration: Calibration = field(default_factory=Calibration)
 

@@ -6,14 +6,12 @@ from dataclasses import asdict, replace
 from app.analysis.context import Album, Context, Judgement, Point, Sample, Settings, TrackInContext
 from app.live_studio import share
 from app.live_studio.schema import Sources
-from app.live_studio.share import logit, stepped
+from app.live_studio.share import OperatingPoint, Outcome, Release, estimated_point, logit, stepped
 from app.live_studio.sources import combine
-from app.live_studio.text import Reading, read
-from app.live_studio.weighing import OperatingPoint, estimated_point
+from app.live_studio.text import OwnWords, Reading, read
 from app.vocabulary import LIVE
 
 MIXED = "mixed"
-LABEL_LOG_ODDS = 10
 
 
 class LiveStudioContext(Context):
@@ -48,7 +46,8 @@ class LiveStudioContext(Context):
         return round(_shares(sample, settings, None).live_share, 4)
 
     def combine(self, album: Album, point: Point) -> list[Judgement]:
-        tracks = [(track.prediction, _reading(track, point)) for track in album]
+        own = (track.prediction for track in album)
+        tracks = list(zip(own, _readings(album, point), strict=True))
         return [Judgement(*combined) for combined in combine(tracks, _numbers(point))]
 
     def review_reasons(self, track: TrackInContext, judgement: Judgement) -> dict[str, float]:
@@ -74,7 +73,7 @@ class LiveStudioContext(Context):
             return [logit(one.prediction.probabilities[LIVE]) for one in self.combine(album, point)]
 
         labelled = [
-            (value, track.label == LIVE)
+            Outcome(value, track.label == LIVE)
             for album in sample.labelled
             for track, value in zip(album, log_odds(album), strict=True)
             if track.label
@@ -87,19 +86,28 @@ def _numbers(point: Point) -> OperatingPoint:
     return OperatingPoint(**{name: value for name, value in point.items() if name != "words"})
 
 
-def _reading(track: TrackInContext, point: Point) -> Reading | None:
-    return read(track.text, track.model.get("words"))
+def _readings(album: Album, settings: Settings) -> list[Reading | None]:
+    own = admins_words(settings)
+    return [read(track.text, track.model.get("words"), own) for track in album]
 
 
-def _shares(sample: Sample, point: Point, live_share: float | None) -> OperatingPoint:
-    tracks = [track for album in sample.albums for track in album]
-    titled = 0
-    untitled: list[float] = []
-    for track in tracks:
-        if reading := _reading(track, point):
-            titled += reading.label == LIVE
-        elif track.label:
-            untitled.append(LABEL_LOG_ODDS * (1 if track.label == LIVE else -1))
-        else:
-            untitled.append(logit(track.prediction.probabilities[LIVE]))
-    return estimated_point(len(tracks), titled, untitled, live_share)
+def admins_words(settings: Settings) -> OwnWords:
+    """Those in an admin's settings, or in the operating point that was made from them."""
+    return OwnWords(
+        **{label: tuple(words) for label, words in (settings.get("words") or {}).items()}
+    )
+
+
+def _shares(sample: Sample, settings: Settings, live_share: float | None) -> OperatingPoint:
+    """Labels play no part, so that labelling one album changes no other."""
+    releases = []
+    for album in sample.albums:
+        readings = _readings(album, settings)
+        untitled = [
+            logit(track.prediction.probabilities[LIVE])
+            for track, reading in zip(album, readings, strict=True)
+            if not reading
+        ]
+        titled = sum(reading.label == LIVE for reading in readings if reading)
+        releases.append(Release(titled, untitled, len(album)))
+    return estimated_point(releases, live_share)

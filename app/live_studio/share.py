@@ -1,8 +1,11 @@
-"""A catalogue's share of live tracks, and how strict `live` must be to hold a precision.
+"""A catalogue's operating point: its share of live tracks, and the margin that holds a precision.
 
-The share is the one under which the tracks' sound is likeliest: the fixed point of the EM of
-Saerens, Latinne and Decaestecker, "Adjusting the outputs of a classifier to new a priori
-probabilities", Neural Computation 14(1), 2002. It is found here by bisection.
+Given log-likelihood ratios l_i, the share p that is likeliest under a Beta prior solves
+
+    p = (PRIOR_RELEASES * USUAL_SHARE + sum_i expit(logit(p) + l_i)) / (PRIOR_RELEASES + n).
+
+That is the fixed point of the EM of Saerens, Latinne and Decaestecker, "Adjusting the outputs of a
+classifier to new a priori probabilities", Neural Computation 14(1), 2002, found here by bisection.
 """
 
 import math
@@ -12,10 +15,39 @@ from dataclasses import dataclass
 
 STEP = 0.25  # Of log odds. Stored tracks are weighed again only when an estimate moves this far.
 FEWEST_TRACKS = 20  # A smaller catalogue is taken to be half live.
-PRIOR_TRACKS = 1  # Imagined on each side, so that no estimate is 0 or 1.
 LOWEST_SHARE = 0.01
+USUAL_SHARE, PRIOR_RELEASES = 0.05, 10  # Stated: about one released track in twenty is live.
+# Untitled tracks are judged as if at least this share were live. Below it the estimate rests on a
+# handful of tracks, and would set the threshold by chance. Chosen on released recordings.
+LOWEST_UNTITLED_SHARE = 0.0421
+LEAST_UNTITLED = 0.2  # Of a share that an admin gave, however many tracks are titled. Stated.
+PRIOR_LABELS = 60  # The probabilities of the tracks called live count as this many labels. Stated.
 MARGINS = tuple(STEP * step for step in range(-8, 41))
 Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """What the catalogue as a whole adds to each track's own evidence."""
+
+    live_share: float = 0.5
+    untitled_share: float = 0.5  # Among the releases that no text marks as live.
+    margin: float = 0.0  # Log odds taken off every track, to hold a precision.
+
+
+@dataclass(frozen=True)
+class Release:
+    """An album or a single track, as far as it tells of the share."""
+
+    titled_live: int  # How many of its tracks are live by their text.
+    untitled: Sequence[float]  # The log odds of those whose text says nothing.
+    tracks: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    log_odds: float  # Of live, at a margin of 0.
+    is_live: bool
 
 
 def logit(probability: float) -> float:
@@ -32,32 +64,60 @@ def stepped(share: float) -> float:
 
 
 def likeliest_share(log_odds: Iterable[float]) -> float:
-    """The maximum a posteriori share, given each track's log odds of live at even prior odds."""
+    """The maximum a posteriori share, given each one's log odds of live at even prior odds."""
     counts = Counter(round(value, 1) for value in log_odds)
-    total = counts.total() + 2 * PRIOR_TRACKS
+    total, imagined = counts.total() + PRIOR_RELEASES, PRIOR_RELEASES * USUAL_SHARE
     low, high = logit(LOWEST_SHARE), -logit(LOWEST_SHARE)
     for _ in range(16):
         prior = (low + high) / 2
-        live = PRIOR_TRACKS + sum(count * expit(prior + value) for value, count in counts.items())
+        live = imagined + sum(count * expit(prior + value) for value, count in counts.items())
         low, high = (prior, high) if live / total > expit(prior) else (low, prior)
     return expit(prior)
 
 
-def margin_for(
-    precision: float, log_odds: Sequence[float], labelled: Sequence[tuple[float, bool]]
-) -> float:
+def estimated_point(releases: Sequence[Release], live_share: float | None = None) -> OperatingPoint:
+    """Titles anchor the shares, and the sound tells of the rest.
+
+    An album is one observation, with the mean log odds of its tracks: one more concert says no more
+    about the other releases than one more live single does. A `live_share` that is given leaves
+    only the untitled tracks' share to be found.
+    """
+    tracks, titled = sum(one.tracks for one in releases), sum(one.titled_live for one in releases)
+    if tracks < FEWEST_TRACKS:
+        return OperatingPoint(live_share or 0.5, live_share or 0.5)
+    untitled = [one.untitled for one in releases if one.untitled and not one.titled_live]
+    if live_share:
+        left = (live_share * tracks - titled) / max(sum(map(len, untitled)), 1)
+        return OperatingPoint(live_share, min(max(left, LEAST_UNTITLED * live_share), live_share))
+    means = [math.fsum(values) / len(values) for values in untitled]
+    share = likeliest_share(means)
+    by_sound = (
+        len(one) * expit(logit(share) + mean) for one, mean in zip(untitled, means, strict=True)
+    )
+    whole = min(max((titled + math.fsum(by_sound)) / tracks, LOWEST_SHARE), 1 - LOWEST_SHARE)
+    return OperatingPoint(whole, max(share, LOWEST_UNTITLED_SHARE))
+
+
+def margin_for(precision: float, log_odds: Sequence[float], labelled: Sequence[Outcome]) -> float:
     """The least log odds to ask of `live`, so that its precision is held.
 
-    That must be so both as the catalogue's own `log_odds` expect it, and on the tracks that are
-    `labelled`, each with its log odds and whether it is live.
+    Among the n tracks at or over a margin, of which m have a label y, the precision is taken to be
+
+        mean(p)  +  sum over the labelled of (y - p)  /  max(m, min(m + PRIOR_LABELS, n)),
+
+    where p = expit(log odds). So labels correct the probabilities as far as their number warrants.
+    With a sample of the catalogue's `log_odds`, m can exceed n.
     """
-    expected = [(value, expit(value)) for value in log_odds]
 
-    def holds(margin: float, tracks: Sequence[tuple[float, float]]) -> bool:
-        called = [live for value, live in tracks if value >= margin]
-        return sum(called) >= precision * len(called)
+    def holds(margin: float) -> bool:
+        called = [expit(value) for value in log_odds if value >= margin]
+        errors = [one.is_live - expit(one.log_odds) for one in labelled if one.log_odds >= margin]
+        if not called:
+            return True
+        weight = max(len(errors), min(len(errors) + PRIOR_LABELS, len(called)))
+        return math.fsum(called) / len(called) + math.fsum(errors) / weight >= precision
 
-    return next((m for m in MARGINS if holds(m, expected) and holds(m, labelled)), MARGINS[-1])
+    return next(filter(holds, MARGINS), MARGINS[-1])
 
 
 @dataclass(frozen=True)

@@ -12,21 +12,21 @@ from app.live_studio.schema import (
     Sources,
     TextOpinion,
 )
-from app.live_studio.share import expit, logit
+from app.live_studio.share import OperatingPoint, expit, logit
 from app.live_studio.text import Reading
-from app.live_studio.weighing import OperatingPoint, Witness, weigh
+from app.live_studio.weighing import TrackEvidence, weigh
 from app.vocabulary import LIVE, STUDIO
 
 CERTAIN_FROM = 0.8
 Judged = TypeVar("Judged", Prediction, LiveStudioAnswer)
 
 
-def at_odds(heard: Judged, log_odds: float) -> Judged:
+def at_odds(own: Judged, log_odds: float) -> Judged:
     """A prediction or answer with other log odds of live."""
     label, live = _shown(log_odds)
     confidence = max(live, round(1 - live, 4))
     return replace(
-        heard,
+        own,
         label=label,
         confidence=confidence,
         probabilities={LIVE: live, STUDIO: round(1 - live, 4)},
@@ -38,21 +38,19 @@ def combine(
     album: Sequence[tuple[Prediction, Reading | None]], point: OperatingPoint
 ) -> list[tuple[Prediction, Sources]]:
     """For one album's tracks, or a single track, each with its sound's prediction and its text."""
-    witnesses = [
-        Witness(logit(one.probabilities[LIVE]), text, bool(one.details.get("runs_on")))
+    evidence = [
+        TrackEvidence(logit(one.probabilities[LIVE]), text, bool(one.details.get("runs_on")))
         for one, text in album
     ]
     combined = []
-    for (heard, text), witness, weighed in zip(
-        album, witnesses, weigh(witnesses, point), strict=True
-    ):
-        others = weighed.album
+    for (own, text), track, posterior in zip(album, evidence, weigh(evidence, point), strict=True):
+        others = posterior.album
         sources = Sources(
-            audio=AudioOpinion(*_shown(witness.sound), witness.runs_on),
+            audio=AudioOpinion(*_shown(track.sound), track.runs_on),
             album=None if others is None else AlbumOpinion(*_shown(others), len(album) - 1),
             text=TextOpinion(*_shown(text.log_odds), text.words, text.field) if text else None,
         )
-        combined.append((at_odds(heard, weighed.log_odds), sources))
+        combined.append((at_odds(own, posterior.log_odds), sources))
     return combined
 
 

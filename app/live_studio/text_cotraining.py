@@ -1,101 +1,148 @@
-"""Co-training with text as a view: it teaches the sound, and the sound teaches it new words."""
+"""Live/studio's `consensus`: text and crowd sounds teach a head, and the sound teaches words."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.extmath import randomized_svd
 
 from app.analysis.catalogue import Catalogue, CurvePoint, Fitted, Fold, Plan, Use
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Array, Bools, Floats
 from app.learning.cotraining import DEFAULT_ROUNDS
-from app.learning.dataset import Views
+from app.learning.dataset import Views, batches, selected
 from app.learning.heads import Linear
 from app.learning.metrics import held_out_score
-from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, Scaler
-from app.live_studio.own_words import learn_words
-from app.live_studio.share import likeliest_share
-from app.live_studio.teaching import FOLDS, Lesson, Taught, Teacher
-from app.live_studio.text import Reading, read
-from app.live_studio.weighing import OperatingPoint, Witness, weigh
+from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, UnitScaler
+from app.live_studio.context import admins_words
+from app.live_studio.learned_words import learn_words
+from app.live_studio.positive_unlabelled import (
+    CROWD_LOG_ODDS,
+    FOLDS,
+    Head,
+    Tracks,
+    artist_folds,
+    rounds,
+)
+from app.live_studio.text import read
 from app.vocabulary import LIVE, STUDIO, Role
 
 MEMBER = "catalogue"
-FEWEST_LIVE, FEWEST_ARTISTS = 8, 5  # Told live. Fewer cannot show whether a head helps.
-NOT_HEARD = ("mfcc", "beat", "excerpt")  # The paper's views, which a request does not compute.
-PART_EMBEDDINGS = ("opening sound", "middle sound", "ending sound", "venue sound")
-PLAINLY_LIVE = 2.2  # Log odds: a probability of 0.9.
-BATCH = 5000
+EMBEDDINGS = (  # What the head reads in each generation of features, newest first.
+    ("hidden",),
+    ("track sound", "peak sound", "venue sound"),
+    ("opening sound", "middle sound", "ending sound"),
+)
+COMPONENTS = 512  # Principal components. On released recordings, 384 do as well as all 2,048.
+COMPONENT_ROWS = 10_000  # The tracks that those are found from.
 
 
-def without_doubtful_claims(active: Model, catalogue: Catalogue) -> Catalogue:
-    """Drop a supplier's `studio` where a crowd is plainly heard.
+def with_weak_labels(active: Model, catalogue: Catalogue) -> Catalogue:
+    """With the labels that its text gives, and without a supplier's doubtful claims of `studio`.
 
-    `live` stays whatever the sound says: a track without a crowd is what the model has to learn.
+    Such a claim is often a form's default, so a title or a plain crowd outranks it. `live` stays
+    whatever the sound says: a track without a crowd is what the model has to learn.
     """
-    claimed = (catalogue.data.labels == STUDIO) & ~catalogue.reviewed
-    if not claimed.any():
-        return catalogue
-    heard = live_log_odds(active, catalogue.data.views) >= PLAINLY_LIVE
-    return catalogue.without_labels(claimed & heard)
+    weak = _text_labels(catalogue, active.extras.get("words", {}))
+    doubtful = (catalogue.data.labels == STUDIO) & ~catalogue.reviewed
+    if doubtful.any():
+        crowd = live_log_odds(_starting_model(active), catalogue.data.views) > CROWD_LOG_ODDS
+        doubtful &= crowd | (weak == LIVE)
+    return replace(catalogue.without_labels(doubtful), weak_labels=weak)
 
 
-def taught_by_text(active: Model, catalogue: Catalogue, held: Bools, plan: Plan) -> Fitted | None:
-    """The active model's starting point with one more head, or None if too little is told."""
+def fit_head(active: Model, catalogue: Catalogue, held_out: Bools, plan: Plan) -> Fitted:
+    """The active model's starting point, with one more head and the catalogue's own words.
+
+    For the gate, it is fitted again with each fold's text and labels hidden. Those tracks stay in
+    the catalogue, so the test shows what becomes of a concert that nobody has titled.
+    """
     data, base = catalogue.data, _starting_model(active)
+    usable, sound = ~catalogue.same_artists(held_out), live_log_odds(base, data.views)
     artists = np.unique(data.groups, return_inverse=True)[1]
-    test, usable = data[held], ~np.isin(data.groups, data.groups[held])
-    sound, rows = live_log_odds(base, data.views), np.flatnonzero(usable)
+    rows = np.flatnonzero(usable & (_text_labels(catalogue, {}) == ""))
     texts = [catalogue.texts[row] for row in rows.tolist()]
-    learned = learn_words(texts, artists[rows], sound[rows])
-    readings = [read(text, learned) for text in catalogue.texts]
-    told = np.array([np.sign(one.log_odds) if one else 0 for one in readings], int)
-    # A claim of `studio` is often just a form's default, so a title outranks it.
-    told[(data.labels == STUDIO) & (catalogue.reviewed | (told <= 0))] = -1
-    told[data.labels == LIVE] = 1
-    live = usable & (told > 0)
-    if live.sum() < FEWEST_LIVE or len(set(artists[live])) < FEWEST_ARTISTS or live[usable].all():
-        return None
-
-    names = _heard_views(data.views)
-    scaler, inputs = _standardised(data.views, names)
-    certain, album = catalogue.reviewed & (data.labels != ""), _albums(catalogue, sound, readings)
-    teacher = Teacher(Lesson(inputs, sound, told, certain, album, artists), usable)
-    runs = [teacher.rounds(), *(teacher.rounds([fold]) for fold in range(FOLDS) if not len(test))]
-    rounds = plan.rounds or DEFAULT_ROUNDS[plan.strategy]
-    fair, unseen = usable & ~catalogue.seen, sound.copy()
-    by_text = not len(test) and 0 < live[fair].sum() < fair.sum()
-
-    def point(number: int, model: Model) -> CurvePoint:
-        auc = round(float(roc_auc_score(live[fair], unseen[fair])), 4) if by_text else None
-        taught = int((usable & (data.labels == "")).sum()) if number else 0
-        return CurvePoint(number, taught, None, held_out_score(model, test), {"text_auc": auc})
-
-    curve = [point(0, base)]
-    for number in range(1, rounds + 1):
-        plan.report("co-training", number, rounds + 1, curve)
-        taught, *partial = map(next, runs)
-        for fold, one in zip(teacher.folds, partial, strict=False):
-            unseen[fold] = one.log_odds(sound[fold], inputs[fold])
-        model = _with_head(base, names, scaler, taught)
-        curve.append(point(number, model))
-    learned = learn_words(texts, artists[rows], unseen[rows]) | learned
-    folds = [
-        Fold(_with_head(base, names, scaler, one), fold, np.where(live[fold], LIVE, STUDIO))
-        for fold, one in zip(teacher.folds, partial, strict=False)
+    words = learn_words(texts, artists[rows], sound[rows])
+    marks = np.where(data.labels != "", data.labels, _text_labels(catalogue, words))
+    live, studio, embedding = marks == LIVE, marks == STUDIO, Embedding.of(data.views)
+    tracks = Tracks(embedding.inputs, sound, live, studio, usable, artists, catalogue.albums)
+    fold = artist_folds(artists, live & usable)
+    testable = 0 < live[usable].sum() < usable.sum()
+    hidden = [usable & (fold == number) for number in range(FOLDS) if testable]
+    runs = [rounds(tracks)] + [
+        rounds(replace(tracks, marked_live=live & ~one, marked_studio=studio & ~one))
+        for one in hidden
     ]
-    model = replace(model, extras={"words": learned})
-    return Fitted(model, _uses(taught, data.labels == ""), curve, folds)
+    test, tested = data[held_out], sound.copy()
+
+    def point(number: int, model: Model, model_labelled: int) -> CurvePoint:
+        auc = round(float(roc_auc_score(live[usable], tested[usable])), 4) if testable else None
+        score = held_out_score(model, test)
+        return CurvePoint(number, model_labelled, None, score, {"text_auc": auc})
+
+    curve, count = [point(0, base, 0)], plan.rounds or DEFAULT_ROUNDS[plan.strategy]
+    for number in range(1, count + 1):
+        plan.report("co-training", number, count + 1, curve)
+        head, *others = map(next, runs)
+        for one, other in zip(hidden, others, strict=True):
+            tested[one] = other.log_odds(sound, embedding.inputs)[one]
+        model, used = embedding.model(base, head), (head.positive | head.negative)
+        curve.append(point(number, model, int((used & (data.labels == "")).sum())))
+    words = learn_words(texts, artists[rows], head.out_of_fold[rows]) | words
+    folds = [
+        Fold(embedding.model(base, other), np.flatnonzero(one), np.where(live[one], LIVE, STUDIO))
+        for one, other in zip(hidden, others, strict=True)
+    ]
+    uses = _uses(head, used & (data.labels == ""), marks != "")
+    return Fitted(replace(model, extras={"words": words}), uses, curve, folds)
 
 
 def live_log_odds(model: Model, views: Views) -> Floats:
-    rows = len(next(iter(views.values())))
-    batches = (
-        model.probabilities({name: view[at : at + BATCH] for name, view in views.items()})
-        for at in range(0, rows, BATCH)
-    )
-    live = np.concatenate([batch[:, model.classes.index(LIVE)] for batch in batches])
-    return np.asarray(logit(live.clip(FLOOR, 1 - FLOOR)))
+    read = {name: views[name] for member in model.members for name in member.views}
+    live = [model.probabilities(batch)[:, model.classes.index(LIVE)] for batch in batches(read)]
+    return np.asarray(logit(np.concatenate(live).clip(FLOOR, 1 - FLOOR)))
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A catalogue's embeddings, scaled to unit length and projected on their main components."""
+
+    views: tuple[str, ...]
+    scaler: UnitScaler
+    components: Floats  # Of shape (features, components).
+    inputs: Floats  # Of shape (tracks, components).
+
+    @classmethod
+    def of(cls, views: Views) -> Self:
+        names = next(names for names in EMBEDDINGS if views.keys() >= set(names))
+        views, tracks = {name: views[name] for name in names}, len(views[names[0]])
+        rows = np.random.default_rng(0).permutation(tracks)[:COMPONENT_ROWS]
+        sample = np.hstack(list(selected(views, rows).values()))
+        scaler = UnitScaler.of(sample)
+        count = min(COMPONENTS, *sample.shape)
+        components = randomized_svd(scaler(sample), count, n_iter=2, random_state=0)[2].T
+        inputs = [scaler(np.hstack(list(batch.values()))) @ components for batch in batches(views)]
+        return cls(names, scaler, components, np.concatenate(inputs))
+
+    def model(self, base: Model, head: Head) -> Model:
+        sides = np.array([0.5 if name == LIVE else -0.5 for name in base.classes])
+        linear = Linear(np.outer(self.components @ head.slopes, sides), head.offset * sides)
+        merger = Merger(
+            Rule.PRODUCT,
+            np.array([head.base_weight, 1]),
+            calibration=Calibration(1, head.bias * sides),
+            base=base.merger,
+        )
+        members = (*base.members, Member(MEMBER, self.views, self.scaler, linear))
+        return replace(base, members=members, merger=merger, metrics={})
+
+
+def _text_labels(catalogue: Catalogue, words: Mapping[str, float]) -> Array:
+    own = admins_words(catalogue.settings)
+    readings = (read(text, words, own) for text in catalogue.texts)
+    return np.array([reading.label if reading else "" for reading in readings], str)
 
 
 def _starting_model(model: Model) -> Model:
@@ -105,55 +152,15 @@ def _starting_model(model: Model) -> Model:
     return replace(model, members=model.members[:-1], merger=model.merger.base, extras={})
 
 
-def _heard_views(views: Views) -> tuple[str, ...]:
-    """The whole track's embeddings stand in for each part's: better on released recordings."""
-    left_out = NOT_HEARD + (PART_EMBEDDINGS if "track sound" in views else ())
-    return tuple(name for name in views if name not in left_out)
-
-
-def _standardised(views: Views, names: tuple[str, ...]) -> tuple[Scaler, Floats]:
-    """Rows of total variance 1, which the views share equally. Built in batches, to save memory."""
-    widths = [views[name].shape[1] for name in names]
-    scaler = Scaler(
-        np.concatenate([views[name].mean(axis=0, dtype=float) for name in names]),
-        np.concatenate([views[name].std(axis=0) for name in names]) + 1e-3,
-        np.repeat(np.power(widths, -0.5), widths) / np.sqrt(len(names)),
-    )
-    inputs = np.empty((len(views[names[0]]), sum(widths)), np.float32)
-    for at in range(0, len(inputs), BATCH):
-        inputs[at : at + BATCH] = scaler(np.hstack([views[n][at : at + BATCH] for n in names]))
-    return scaler, inputs
-
-
-def _albums(catalogue: Catalogue, sound: Floats, readings: list[Reading | None]) -> Floats:
-    share = likeliest_share(sound.tolist())
-    point, album = OperatingPoint(share, share), np.zeros(len(sound))
-    order = np.argsort(catalogue.albums, kind="stable")
-    members: list[Ints] = np.split(order, np.flatnonzero(np.diff(catalogue.albums[order])) + 1)
-    for rows in (rows for rows in members if len(rows) > 1):
-        weighed = weigh([Witness(float(sound[row]), readings[row]) for row in rows], point)
-        album[rows] = [one.album for one in weighed]
-    return album
-
-
-def _with_head(base: Model, names: tuple[str, ...], scaler: Scaler, taught: Taught) -> Model:
-    sides = np.array([0.5 if name == LIVE else -0.5 for name in base.classes])
-    head = Linear(np.outer(taught.slopes, sides), np.zeros(2))
-    merger = Merger(
-        Rule.PRODUCT,
-        np.array([taught.base_weight, 1]),
-        calibration=Calibration(1, taught.bias * sides),
-        base=base.merger,
-    )
-    members = (*base.members, Member(MEMBER, names, scaler, head))
-    return replace(base, members=members, merger=merger, metrics={})
-
-
-def _uses(taught: Taught, unlabelled: Bools) -> list[Use]:
+def _uses(head: Head, model_labelled: Bools, by_text: Bools) -> list[Use]:
+    """A label from the sound has its probability at even prior odds. One from text has none."""
+    confidence = expit(np.where(head.positive, 1, -1) * head.out_of_fold).round(4).tolist()
     return [
         Use(
-            row, Role.MODEL_LABELLED, LIVE if live >= 0.5 else STUDIO, round(max(live, 1 - live), 4)
+            row,
+            Role.MODEL_LABELLED,
+            LIVE if head.positive[row] else STUDIO,
+            None if by_text[row] else confidence[row],
         )
-        for row, live in zip(taught.rows.tolist(), taught.posterior.tolist(), strict=True)
-        if unlabelled[row]
+        for row in np.flatnonzero(model_labelled).tolist()
     ]

@@ -1,124 +1,105 @@
-"""A stored track's odds of live, from its sound, its text and its album's other tracks.
+"""A stored track's log odds of live, from its sound, its text and its album's other tracks.
 
-The sources add as log likelihood ratios to the catalogue's prior log odds. For the album's part,
-an album is one of three kinds, each with its own rate of live tracks. The other tracks give the
-odds of each kind, and so this track's prior. No result depends on the order of the tracks.
+A single track has  logit(share) + e,  where its evidence e adds the log-likelihood ratios of its
+sound and its text. An album is of one kind k, whose tracks are live at the rate r_k. Its tracks are
+independent given the kind, except that their errors are correlated, so for track i
+
+    P(k | the other tracks)  is proportional to  P(k) * prod_{j != i} (1 - r_k + r_k exp(e_j))^t,
+
+    log odds_i = log( sum_k P(k | others) r_k exp(e_i)  /  sum_k P(k | others) (1 - r_k) ).
+
+t = 1 / (1 + (m - 1) CORRELATION) discounts the m other tracks by Kish's design effect. No result
+depends on the order of the tracks.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from app.live_studio.share import FEWEST_TRACKS, LOWEST_SHARE, likeliest_share, logit, stepped
+from app.live_studio.share import OperatingPoint, logit
 from app.live_studio.text import Reading
 
-# The constants are stated from how albums are made, and were not fitted.
-LIVE_RATES = {"studio": 0.003, "mixed": 0.2, "live": 0.99}
+# These constants are stated from how albums are made, and were not fitted.
+LIVE_RATES = {"studio": 0.003, "mixed": 0.2, "concert": 0.99}
 IN_MIXED_ALBUMS = 0.1  # The share of live tracks that are bonus tracks or on compilations.
-# One desk mix makes all of a concert's tracks sound dry, so each says little against the others.
-# About a quarter of concert tracks have no audible crowd, and half where the applause runs on.
-DRY_FLOOR, GAPLESS_DRY_FLOOR = -1.4, -0.7
-PARTLY_TITLED_LOG_ODDS = -3.0  # Against a concert, whose titles all say live or all do not.
 CORRELATION = 0.15  # Between the errors made on two tracks of one album.
-GAPLESS_FROM = 0.6  # The share of tracks that run on into the next.
+# The least evidence of a concert's track. A mixing-desk recording has no audience sound on any
+# track, so about a quarter of concert tracks have none, and half where the applause runs on.
+CONCERT_FLOOR, GAPLESS_CONCERT_FLOOR = -1.4, -0.7
+UNMARKED_LOG_ODDS = -3.0  # An album that marks some live tracks leaves one in twenty unmarked.
+GAPLESS_FROM, FEWEST_GAPLESS = 0.6, 3  # The share and number of tracks that run on into the next.
 GAPLESS_LOG_ODDS = 3.0  # For a concert, if a crowd is heard: a mixed album's tracks fade out.
-SURE_LOG_ODDS = 2.2  # A track that is this sure of itself may be a bonus track, and is not lowered.
-# The share of studio tracks that pass for live ones. Chosen on released recordings.
-SOUNDS_LIVE = 0.04
-LEAST_UNTITLED = 0.2  # Of a given share, however many tracks are titled.
+SURE_LOG_ODDS = 2.2  # A track with this much evidence may be a bonus track, and is not lowered.
 
 
 @dataclass(frozen=True)
-class OperatingPoint:
-    """What the catalogue as a whole adds to each track's own evidence."""
-
-    live_share: float = 0.5
-    untitled_share: float = 0.5  # Among the tracks whose text says nothing.
-    margin: float = 0.0  # Log odds taken off every track, to hold a precision.
-
-    def stepped(self) -> "OperatingPoint":
-        return OperatingPoint(stepped(self.live_share), stepped(self.untitled_share), self.margin)
-
-
-@dataclass(frozen=True)
-class Witness:
-    sound: float  # Log odds of live.
+class TrackEvidence:
+    sound: float  # Log odds of live, at even prior odds.
     text: Reading | None = None
     runs_on: bool = False
 
+    @property
+    def marked_live(self) -> bool:
+        return bool(self.text and self.text.log_odds > 0)
+
 
 @dataclass(frozen=True)
-class Weighed:
+class Posterior:
     log_odds: float
-    album: float | None  # The other tracks' log odds of live, if there are any.
+    album: float | None  # The log-likelihood ratio of the other tracks, if there are any.
 
 
-def estimated_point(
-    tracks: int, titled_live: int, untitled: Sequence[float], live_share: float | None = None
-) -> OperatingPoint:
-    """Titles anchor the shares, and the `untitled` tracks' log odds tell of the rest.
-
-    A `live_share` that is given leaves only the untitled tracks' share to be found.
-    """
-    if tracks < FEWEST_TRACKS:
-        return OperatingPoint(live_share or 0.5, live_share or 0.5)
-    if live_share:
-        left = (live_share * tracks - titled_live) / max(len(untitled), 1)
-        return OperatingPoint(live_share, min(max(left, LEAST_UNTITLED * live_share), live_share))
-    heard = likeliest_share(untitled)
-    among_untitled = max((heard - SOUNDS_LIVE) / (1 - SOUNDS_LIVE), heard / 2)
-    whole = (titled_live + among_untitled * len(untitled)) / tracks
-    return OperatingPoint(min(max(whole, LOWEST_SHARE), 1 - LOWEST_SHARE), among_untitled)
-
-
-def weigh(album: Sequence[Witness], point: OperatingPoint) -> list[Weighed]:
-    """Weigh the tracks of one album, or a single track."""
-    prior = logit(point.live_share)
-    silence = logit(point.untitled_share) - prior
-    told = [one.sound + (one.text.log_odds if one.text else 0) for one in album]
-    # That an album's text is silent is one fact, so each track counts it only for itself.
-    shifts = [(0 if one.text else silence) - point.margin for one in album]
+def weigh(album: Sequence[TrackEvidence], point: OperatingPoint) -> list[Posterior]:
+    """The posterior of each track of one album, or of a single track."""
+    marked = any(track.marked_live for track in album)
+    share = point.live_share if marked else point.untitled_share
+    prior, unmarked = logit(share), UNMARKED_LOG_ODDS * marked
+    evidence = [one.sound + (one.text.log_odds if one.text else unmarked) for one in album]
     if len(album) == 1:
-        return [Weighed(prior + told[0] + shifts[0], None)]
-    joined = sum(one.runs_on for one in album) >= max(GAPLESS_FROM * len(album), 3)
-    gapless = joined and max(one.sound for one in album) >= SURE_LOG_ODDS
-    partly_titled = (
-        0 < sum(bool(one.text and one.text.log_odds > 0) for one in album) < len(album) / 2
-    )
-    floor = GAPLESS_DRY_FLOOR if gapless else DRY_FLOOR
+        return [Posterior(prior + evidence[0] - point.margin, None)]
+
+    kinds, floor = _kind_log_priors(share), CONCERT_FLOOR
+    if _is_gapless_with_crowd(album):
+        kinds["concert"] += GAPLESS_LOG_ODDS
+        kinds["mixed"] -= GAPLESS_LOG_ODDS
+        floor = GAPLESS_CONCERT_FLOOR
     ratios = [
-        _ratios(said, -math.inf if one.text else floor)
-        for one, said in zip(album, told, strict=True)
+        _likelihood_ratios(own, -math.inf if marked or track.text else floor)
+        for track, own in zip(album, evidence, strict=True)
     ]
     fits = [
         {kind: math.log1p(r * (own[kind] - 1)) for kind, r in LIVE_RATES.items()} for own in ratios
     ]
     totals = {kind: math.fsum(fit[kind] for fit in fits) for kind in LIVE_RATES}
-    kinds = _kind_log_priors(point.live_share)
-    kinds["live"] += GAPLESS_LOG_ODDS * gapless + PARTLY_TITLED_LOG_ODDS * partly_titled
-    kinds["mixed"] -= GAPLESS_LOG_ODDS * gapless
-    temper = 1 / (1 + CORRELATION * (len(album) - 2))
-    weighed = []
-    for said, shift, own, fit in zip(told, shifts, ratios, fits, strict=True):
-        given = {kind: kinds[kind] + temper * (totals[kind] - fit[kind]) for kind in kinds}
-        log_odds = _live_log_odds(given, own)
-        if said >= SURE_LOG_ODDS:
-            log_odds = max(log_odds, prior + said)
+    discount = 1 / (1 + CORRELATION * (len(album) - 2))
+    posteriors = []
+    for own, own_ratios, fit in zip(evidence, ratios, fits, strict=True):
+        given = {kind: kinds[kind] + discount * (totals[kind] - fit[kind]) for kind in kinds}
+        log_odds = _live_log_odds(given, own_ratios)
+        if own >= SURE_LOG_ODDS:
+            log_odds = max(log_odds, prior + own)
         others = _live_log_odds(given, dict.fromkeys(kinds, 1)) - prior
-        weighed.append(Weighed(log_odds + shift, others))
-    return weighed
+        posteriors.append(Posterior(log_odds - point.margin, others))
+    return posteriors
 
 
-def _ratios(log_odds: float, floor: float) -> dict[str, float]:
+def _is_gapless_with_crowd(album: Sequence[TrackEvidence]) -> bool:
+    joined = sum(track.runs_on for track in album)
+    gapless = joined >= max(GAPLESS_FROM * len(album), FEWEST_GAPLESS)
+    return gapless and max(track.sound for track in album) >= SURE_LOG_ODDS
+
+
+def _likelihood_ratios(evidence: float, concert_floor: float) -> dict[str, float]:
     """A track's likelihood if live against if not, on each kind of album."""
-    on_concert = max(log_odds, floor)
-    return {kind: math.exp(on_concert if kind == "live" else log_odds) for kind in LIVE_RATES}
+    ratios = dict.fromkeys(LIVE_RATES, math.exp(evidence))
+    return ratios | {"concert": math.exp(max(evidence, concert_floor))}
 
 
 def _kind_log_priors(live_share: float) -> dict[str, float]:
     mixed = IN_MIXED_ALBUMS * min(live_share, 1 - live_share) / LIVE_RATES["mixed"]
-    live = live_share - mixed * LIVE_RATES["mixed"]
-    return {"studio": math.log(1 - live - mixed), "mixed": math.log(mixed), "live": math.log(live)}
+    concert = live_share - mixed * LIVE_RATES["mixed"]
+    shares = {"studio": 1 - concert - mixed, "mixed": mixed, "concert": concert}
+    return {kind: math.log(share) for kind, share in shares.items()}
 
 
 def _live_log_odds(kinds: Mapping[str, float], ratios: Mapping[str, float]) -> float:

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,10 @@ from hypothesis import strategies as st
 
 from app.analysis.candidate import cotrain as cotrain_catalogue
 from app.analysis.catalogue import Catalogue, Plan
+from app.analysis.context import Context
 from app.errors import DamagedFileError
 from app.learning import learners
+from app.learning.archive import describe_model, read_part, write_archive
 from app.learning.cotraining import cotrain
 from app.learning.dataset import Dataset, folds
 from app.learning.ensemble import Spec, fit_ensemble
@@ -21,6 +24,7 @@ from app.live_studio.views import PARTS
 from app.vocabulary import Role, Strategy
 
 NAMES = [name for view in PARTS for name in (view, f"{view} sound")] + ["mfcc", "beat"]
+VIEWS = [Spec(part, (part, f"{part} sound"), learners.discriminant) for part in PARTS]
 LEARNERS = (
     learners.logistic,
     learners.discriminant,
@@ -94,7 +98,7 @@ def test_folds_test_every_row_once_and_never_split_a_group(rows, count):
 
 
 def test_consensus_closes_most_of_the_gap_to_all_labels():
-    specs, test = training.COTRAINING[Strategy.CONSENSUS], blobs(2000, 2)
+    specs, test = VIEWS, blobs(2000, 2)
     first, *_, last = cotrain(Strategy.CONSENSUS, specs, blobs(15), unlabelled(blobs(800, 1)))
     ceiling = accuracy(
         next(cotrain(Strategy.CONSENSUS, specs, blobs(800, 1), blobs(0))).model, test
@@ -102,12 +106,42 @@ def test_consensus_closes_most_of_the_gap_to_all_labels():
     assert accuracy(last.model, test) > (accuracy(first.model, test) + ceiling) / 2
 
 
+@pytest.mark.parametrize("others", [40, 2000])
+def test_a_pseudo_label_counts_for_less_than_a_label_and_all_for_no_more_than_those(others):
+    *_, last = cotrain(Strategy.CONSENSUS, VIEWS, blobs(60), unlabelled(blobs(others, 1)), 2)
+    assert 0 < last.pseudo.weights.max() < 0.5
+    assert last.pseudo.weights.sum() <= 60 + 1e-6
+
+
+def test_a_model_that_leans_to_one_class_still_labels_both_in_their_ratio():
+    """Its labels of `live` are all atypical, so by itself it would call few tracks live."""
+    labelled, others = blobs(16, apart=1), blobs(600, 1, apart=1)
+    centre = {
+        name: view[others.labels == "live"].mean(axis=0) for name, view in others.views.items()
+    }
+    live = (labelled.labels == "live")[:, None]
+    labelled = replace(
+        labelled,
+        views={name: view + 4 * live * centre[name] for name, view in labelled.views.items()},
+    )
+    first, last = cotrain(Strategy.CONSENSUS, VIEWS, labelled, unlabelled(others), 1)
+    assert (first.model.labels(others.views) == "live").mean() < 0.2
+    assert (last.pseudo.labels == "live").mean() == pytest.approx(0.5, abs=0.06)
+
+
+def test_no_pseudo_label_is_less_sure_than_asked():
+    others = unlabelled(blobs(300, 1))
+    *_, last = cotrain(Strategy.CONSENSUS, VIEWS, blobs(60), others, 2, min_confidence=0.8)
+    assert 0 < len(last.rows) < 0.7 * len(others)
+    assert last.confidence.min() >= 0.8
+
+
 @pytest.mark.parametrize("strategy", [Strategy.FEATURE_VIEWS, Strategy.CLASSIFIER_VIEWS])
 def test_the_papers_threshold_falls_and_admitted_tracks_stay(strategy):
     rounds = list(
         cotrain(
             strategy,
-            training.COTRAINING[strategy],
+            training.PAPER_MEMBERS[strategy],
             blobs(15, apart=1),
             unlabelled(blobs(200, 1, apart=1)),
             12,
@@ -119,9 +153,14 @@ def test_the_papers_threshold_falls_and_admitted_tracks_stay(strategy):
 
 
 class ByRounds(LiveStudio):
+    """A classifier that has no method of its own, and no context."""
+
+    context = Context()
+
     def trainer(self):
         trainer = super().trainer()
         trainer.fit_with_text = lambda *_: None
+        trainer.prepare = lambda _, catalogue: catalogue
         return trainer
 
 
@@ -168,6 +207,30 @@ def test_held_out_artists_are_new_to_both_models():
     _, groups = cotrained(blobs(100), labelled, others, seen)
     assert groups[Role.HELD_OUT]
     assert not groups[Role.HELD_OUT] & (seen | groups[Role.LABELLED] | groups[Role.MODEL_LABELLED])
+
+
+def test_weak_labels_teach_a_classifier_and_are_hidden_from_the_fit_that_the_gate_tests():
+    pool, own = blobs(100, apart=1), blobs(200, 1, apart=1, cue=1)
+    catalogue = replace(Catalogue.of(unlabelled(own)), weak_labels=own.labels)
+    found = cotrain_catalogue(ByRounds(), training.fit(pool), pool, catalogue, Plan(rounds=1))
+    assert (found.gate.passed, found.gate.judged_by, found.gate.tracks) == (True, "text", 80)
+    assert [use.label for use in found.uses] == own.labels.tolist()
+
+    noise = replace(catalogue, weak_labels=np.random.default_rng(0).permutation(own.labels))
+    found = cotrain_catalogue(ByRounds(), training.fit(pool), pool, noise, Plan(rounds=1))
+    assert not found.gate.passed
+
+
+def test_a_model_file_of_release_0_2_keeps_its_words():
+    file = dump_model(training.fit(blobs(40)))
+    document = json.loads(read_part(file, "model-1.json", "model"))
+    del document["extras"]
+    document["words"] = {"keikka": 4.5}
+    arrays = read_part(file, "arrays", "model")
+    old = write_archive({"model-1.json": json.dumps(document).encode(), "arrays": arrays})
+    assert load_model(old).extras == {"words": {"keikka": 4.5}}
+    for file in (old, dump_model(load_model(old))):
+        assert describe_model(file)["words"] == {"keikka": 4.5}
 
 
 def test_scores_name_each_labels_precision_and_recall():

@@ -4,28 +4,31 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from app.analysis import gate
 from app.analysis.candidate import cotrain
-from app.analysis.catalogue import Catalogue, Plan
-from app.analysis.protocol import TrackText
+from app.analysis.catalogue import Catalogue, Fitted, Fold, Plan
+from app.analysis.decisions import Decider
+from app.analysis.text import TrackText
 from app.learning import learners
 from app.learning.dataset import Dataset
 from app.learning.ensemble import Spec, fit_ensemble
 from app.learning.files import dump_model, dump_pool, load_model, load_pool
+from app.learning.metrics import balanced_accuracy
 from app.learning.model import Rule
 from app.learning.overlap import file_marks, in_pool
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.text_cotraining import live_log_odds, without_doubtful_claims
+from app.live_studio.text_cotraining import live_log_odds, with_weak_labels
 from app.vocabulary import Role
 
 
-def tracks(count, seed, share=0.3, room=0.35):
+def tracks(count, seed, share=0.3, room=0.5):
     """Half of the live tracks have a crowd. All have a room, which the starting model never met."""
     rng = np.random.default_rng(seed)
     live, artists = rng.random(count) < share, rng.integers(0, count // 4, count)
     crowd = 5.0 * live * (rng.random(count) < 0.5)
     views = {
         "crowd": crowd[:, None] + rng.normal(size=(count, 1)),
-        "sound": room * live[:, None] + rng.normal(size=(count, 30)),
+        "hidden": room * live[:, None] + rng.normal(size=(count, 30)),
         "excerpt": np.zeros((count, 2)),
     }
     return Dataset.of(views, np.where(live, "live", "studio"), [f"{seed}-{a}" for a in artists])
@@ -47,17 +50,17 @@ def start():
     return fit_ensemble("live-studio", specs, Rule.PRODUCT, tracks(600, 0, 0.5, room=0))[0]
 
 
-def taught_by_text(start, catalogue, plan):
-    return cotrain(LiveStudio(), start, None, catalogue, plan)
+def cotrained(start, catalogue, rounds=2):
+    return cotrain(LiveStudio(), start, None, catalogue, Plan(rounds=rounds))
 
 
-def auc(model, room=0.35):
+def auc(model, room=0.5):
     test = tracks(3000, 9, room=room)
     return roc_auc_score(test.labels == "live", live_log_odds(model, test.views))
 
 
 def test_titles_teach_the_sound_and_the_gate_says_that_it_judged_by_text(start):
-    found = taught_by_text(start, titled(tracks(600, 1)), Plan())
+    found = cotrained(start, titled(tracks(600, 1)))
     assert auc(load_model(dump_model(found.model))) > auc(start) + 0.12
     assert (found.gate.passed, found.gate.judged_by) == (True, "text")
     assert "titles" in found.gate.reason
@@ -65,45 +68,117 @@ def test_titles_teach_the_sound_and_the_gate_says_that_it_judged_by_text(start):
 
 
 def test_a_taught_model_still_gives_odds_for_a_half_live_catalogue(start):
-    model = taught_by_text(start, titled(tracks(4000, 1, share=0.05)), Plan(rounds=3)).model
+    model = cotrained(start, titled(tracks(4000, 1, share=0.05))).model
     live = model.probabilities(tracks(3000, 9, share=0.5).views)[:, 0]
     assert live.mean() == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_second_run_replaces_the_head_of_the_first(start):
     catalogue = titled(tracks(600, 1))
-    first = taught_by_text(start, catalogue, Plan(rounds=2)).model
-    second = taught_by_text(first, catalogue, Plan(rounds=2)).model
+    first = cotrained(start, catalogue).model
+    second = cotrained(first, catalogue).model
     assert [member.name for member in second.members] == ["crowd", "catalogue"]
     assert auc(second) == pytest.approx(auc(first), abs=1e-6)
 
 
 def test_the_sound_teaches_the_catalogues_own_word_which_teaches_it_back(start):
-    model = taught_by_text(start, titled(tracks(600, 1), "[keikka]"), Plan()).model
+    model = cotrained(start, titled(tracks(600, 1), "[keikka]")).model
     assert list(model.extras["words"]) == ["keikka"]
     assert auc(model) > auc(start) + 0.12
 
 
 @pytest.mark.parametrize("share", [0.02, 0.3])
 def test_nothing_is_lost_where_the_sound_has_nothing_more_to_teach(start, share):
-    found = taught_by_text(start, titled(tracks(1000, 1, share, room=0)), Plan(rounds=3))
+    found = cotrained(start, titled(tracks(1000, 1, share, room=0)))
     assert auc(found.model, room=0) > auc(start, room=0) - 0.02
 
 
+def test_without_titles_the_crowd_teaches_and_the_version_waits_for_a_person(start):
+    found = cotrained(start, titled(tracks(600, 1), ""))
+    assert auc(found.model) > auc(start) + 0.05
+    assert not found.gate.passed
+    assert "could not be tested" in found.gate.reason
+
+
+def test_with_too_little_to_learn_from_the_version_answers_as_its_parent_does(start):
+    model, views = cotrained(start, titled(tracks(8, 1))).model, tracks(50, 2).views
+    np.testing.assert_allclose(model.probabilities(views), start.probabilities(views), atol=1e-4)
+
+
+def test_an_untitled_concert_is_not_learned_as_studio(start):
+    """Its artist has a sound of their own, and only half of its tracks have a crowd."""
+    concert = tracks(16, 5, share=1)
+    concert.views["hidden"][:] += np.random.default_rng(0).normal(size=30)
+    others = titled(tracks(400, 1))
+    data = Dataset.joined([others.data, replace(concert, groups=np.full(16, "band"))])
+    catalogue = replace(
+        Catalogue.of(data).without_labels(np.ones(416, bool)),
+        texts=others.texts + [TrackText()] * 16,
+        albums=np.arange(416).clip(max=400),
+    )
+    found = cotrained(start, catalogue)
+    assert {use.label for use in found.uses if use.row >= 400} == {"live"}
+    before, after = (
+        (Decider(LiveStudio(), model, catalogue).labels()[400:] == "live").sum()
+        for model in (start, found.model)
+    )
+    assert after >= max(before, 8)
+
+
+def test_a_head_that_only_remembers_its_tracks_does_not_pass(start):
+    """With many features and no signal, a head fits the titled tracks and nothing else."""
+    data = tracks(300, 1, room=0)
+    data.views["hidden"] = np.random.default_rng(0).normal(size=(300, 400))
+    found = cotrained(start, titled(data))
+    assert not found.gate.passed
+    assert found.curve[-1].extras["text_auc"] < found.curve[0].extras["text_auc"] + 0.03
+
+
+def test_the_gate_sees_a_version_that_ranks_as_well_but_calls_too_few_live(start):
+    catalogue, rows = titled(tracks(600, 1)), np.arange(600)
+    calibration = start.merger.calibration
+    shy = replace(calibration, bias=calibration.bias + np.array([-4, 4]))
+    model = replace(start, merger=replace(start.merger, calibration=shy))
+    said = np.array(["live" if "Live" in text.title else "studio" for text in catalogue.texts])
+    fitted = Fitted(model, [], [], [Fold(model, rows, said)])
+    result = gate.compare(LiveStudio(), start, fitted, catalogue, np.zeros(600, bool))
+    assert result.decisions.candidate.found < result.decisions.active.found / 2
+    assert "worse" in result.reason
+
+
+def test_artists_whose_titles_taught_the_active_version_are_no_test_of_it(start):
+    catalogue = titled(tracks(600, 1))
+    first = cotrained(start, catalogue).model
+    again = cotrained(first, replace(catalogue, learned_from=np.ones(600, bool)))
+    assert "could not be tested" in again.gate.reason
+
+
+def test_many_reviewed_labels_correct_a_model_that_is_wrong_about_a_catalogue(start):
+    """On this platform, studio tracks sound to the starting model as if they had a crowd."""
+    data, test = tracks(4000, 1, room=0.6), tracks(1000, 2, room=0.6)
+    for one in (data, test):
+        one.views["crowd"][:] += 3
+    model = cotrained(start, Catalogue.of(data)).model
+    before, after = (balanced_accuracy(test.labels, m.labels(test.views)) for m in (start, model))
+    assert before < 0.6 < 0.88 < after
+
+
 def test_a_claim_of_studio_yields_to_applause_but_a_claim_of_live_stands(start):
-    views = {"crowd": np.array([[7.0], [7], [0], [0]]), "sound": np.zeros((4, 30))}
+    views = {"crowd": np.array([[7.0], [7], [0], [0]]), "hidden": np.zeros((4, 30))}
     data = Dataset.of(views, ["studio", "studio", "live", "studio"], list("abcd"))
     claims = replace(Catalogue.of(data), reviewed=np.array([False, True, False, False]))
-    believed = without_doubtful_claims(start, claims).data.labels
+    believed = with_weak_labels(start, claims).data.labels
     assert believed.tolist() == ["", "studio", "live", "studio"]
 
 
 def test_labels_are_judged_on_artists_that_taught_nothing(start):
     data = tracks(600, 1)
     catalogue = replace(titled(data), data=data, reviewed=np.ones(600, bool))
-    found = taught_by_text(start, catalogue.without_labels(np.arange(600) >= 300), Plan(rounds=2))
+    found = cotrained(start, catalogue.without_labels(np.arange(600) >= 300))
     held = {data.groups[use.row] for use in found.uses if use.role is Role.HELD_OUT}
-    assert (found.gate.passed, found.gate.judged_by) == (True, "labels")
+    assert found.gate.passed
+    assert found.model.metrics["held_out"]["balanced_accuracy"] > 0.85
+    assert held
     assert not held & {data.groups[use.row] for use in found.uses if use.role is not Role.HELD_OUT}
 
 

@@ -1,3 +1,0 @@
-"""Kept only until the composer analysis names XGBoost itself."""
-
-import xgboost  # noqa: F401
