@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, Field, TypeAdapter
 
 from app.api import model_results
+from app.api.import_results import ImportResult
 from app.store.job_records import JobKind
 from app.transcription.schema import Transcription
 
@@ -19,16 +20,6 @@ class Failure(BaseModel):
 class AnalysisResult(BaseModel):
     track_id: str
     errors: dict[str, Failure] = Field(description="By analysis, for those that gave no result.")
-
-
-class ImportResult(BaseModel):
-    """Also of an import that failed or was cancelled."""
-
-    imported: int
-    failed: int
-    skipped: int = Field(0, description="Files that were passed over on purpose.")
-    skipped_by_reason: dict[str, int] = Field({}, examples=[{"not_music": 12, "blocked": 1}])
-    unknown_columns: list[str] = Field([], description="Those of the manifest that were ignored.")
 
 
 class RescoringResult(BaseModel):

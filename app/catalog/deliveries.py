@@ -171,7 +171,7 @@ def analyses_so_far(connection: sa.Connection, track: Row) -> list[Analysis]:
         one
         for one in ANALYSES.values()
         if one.name in track.errors
-        or any(extractor.name in names for extractor in (*one.extractors, *one.earlier))
+        or any(extractor.name in names for extractor in one.all_extractors)
     ]
 
 

@@ -15,6 +15,7 @@ from app.settings import load_settings
 
 POLL_S = 0.3
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+OUTCOMES = ("new", "unchanged", "retagged", "replaced", "moved", "missing")
 
 
 def run(
@@ -53,24 +54,30 @@ def run(
         raise GreenroomError(
             job["error"]["detail"] if job["error"] else "The import was cancelled."
         )
-    cursor: str | None = ""
-    while cursor is not None:
-        found = call(
-            "GET",
-            f"/imports/{job['id']}/items",
-            params={"status": "failed", "cursor": cursor, "limit": 1000},
-        )
-        for item in found["items"]:
-            print(f"{item['source']}: {item['error']['detail']}", file=sys.stderr)
-        cursor = found["next_cursor"]
-    result = job["result"]
+    for status in ("failed", "missing"):
+        query: dict[str, object] = {"status": status, "cursor": "", "limit": 1000}
+        while query["cursor"] is not None:
+            found = call("GET", f"/imports/{job['id']}/items", params=query)
+            for item in found["items"]:
+                why = item["error"]["detail"] if item["error"] else "The file is missing."
+                print(f"{item['source']}: {why}", file=sys.stderr)
+            query["cursor"] = found["next_cursor"]
+    _report(job["result"])
+    return int(job["result"]["failed"] > 0)
+
+
+def _report(result: Mapping[str, Any]) -> None:
     if unknown := result["unknown_columns"]:
         print(f"These columns were ignored: {', '.join(unknown)}.", file=sys.stderr)
     if skipped := result["skipped_by_reason"]:
         reasons = (f"{name.replace('_', ' ')} {count:,}" for name, count in skipped.items())
         print(f"Skipped: {', '.join(reasons)}.", file=sys.stderr)
+    for note in result["notes"]:
+        print(note, file=sys.stderr)
+    if result["dry_run"]:
+        print("This was a dry run, and nothing was changed.", file=sys.stderr)
+    print(", ".join(f"{result[name]:,} {name}" for name in OUTCOMES) + ".", file=sys.stderr)
     print(f"{result['imported']:,} imported, {result['failed']:,} failed.")
-    return int(result["failed"] > 0)
 
 
 def _admin_key() -> str:

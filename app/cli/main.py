@@ -124,7 +124,7 @@ def import_(
         bool, typer.Option("--resume", help="SOURCE is the id of an ended import.")
     ] = False,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace the audio of known ids whose file differs.")
+        bool, typer.Option("--replace", help="Replace the audio of known tracks where it differs.")
     ] = False,
     in_place: Annotated[
         bool, typer.Option("--in-place", help="Keep no copy of the audio.")
@@ -132,6 +132,16 @@ def import_(
     id_tag: Annotated[
         str | None, typer.Option(help="The tag that holds each external_id, such as isrc.")
     ] = None,
+    supplier: Annotated[str | None, typer.Option(help="Who delivered the files.")] = None,
+    tag_encoding: Annotated[
+        str | None, typer.Option(help="That of 8-bit tags, such as cp1251 or gbk.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Give the counts, and change nothing.")
+    ] = False,
+    reread: Annotated[
+        bool, typer.Option("--reread", help="Read even the files that seem unchanged.")
+    ] = False,
 ) -> None:
     """Have a running server import a catalogue, and show its progress."""
     from app.cli import importing
@@ -141,6 +151,10 @@ def import_(
         "on_conflict": "replace" if replace else "error",
         "in_place": in_place,
         "external_id_tag": id_tag,
+        "supplier": supplier,
+        "tag_encoding": tag_encoding,
+        "dry_run": dry_run,
+        "reread": reread,
     }
     raise typer.Exit(importing.run(source, options, url, key, resume=resume))
 

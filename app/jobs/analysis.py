@@ -15,7 +15,7 @@ from app.analyses import TASKS, Task, named
 from app.analysis.answers import Prediction
 from app.analysis.packing import Stored
 from app.analysis.protocol import Analysis, Classifier, Version, with_inputs
-from app.catalog import locks, predictions, tracks
+from app.catalog import locks, predictions, summaries, tracks
 from app.catalog.deliveries import Receipt
 from app.catalog.features import has_all, load_features, needs_file, save_features
 from app.compute.extraction import (
@@ -175,6 +175,7 @@ def _keep(
 ) -> None:
     """Store the features and predictions of locked tracks."""
     save_features(connection, {one.digest: one.features for _, one in results})
+    summaries.refresh(connection, [track for track, _ in results])
     made: dict[tuple[str, str], dict[int, Prediction]] = defaultdict(dict)
     for track, findings in results:
         for version, prediction in findings.predictions.items():

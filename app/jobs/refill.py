@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from app.analyses import ANALYSES, Task
 from app.analysis.protocol import Analysis, Classifier, Extractor, with_inputs
-from app.catalog import predictions, refills
+from app.catalog import predictions, refills, summaries
 from app.catalog.features import has_all, load_features, save_features
 from app.catalog.locks import lock_tracks
 from app.errors import GreenroomError, TemporaryError
@@ -46,7 +46,8 @@ def fill_features(
     """Store whichever of a content's features are missing. False if some cannot be had."""
     services = context.services
     with services.database.read() as connection:
-        stored = load_features(connection, [digest], with_inputs(extractors))[digest]
+        readable = with_inputs([*extractors, *analysis.earlier])  # Some make do with earlier ones.
+        stored = load_features(connection, [digest], readable)[digest]
     if has_all(stored, extractors):
         return True
     try:
@@ -77,6 +78,8 @@ def _visit(context: Context, job: Row, analysis: Analysis, digest: str) -> None:
     filled = fill_features(
         context, digest, analysis, analysis.extractors_named(job.parameters["extractors"])
     )
+    if analysis.summarised:
+        services.database.transact(partial(summaries.refresh_content, digest=digest))
     if isinstance(analysis, Classifier):
         _score(context, analysis, digest)
     with services.database.write() as connection:

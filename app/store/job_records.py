@@ -10,7 +10,7 @@ from app.errors import Failure, GreenroomError, JobEndedError, NotFoundError
 from app.store.database import lock
 from app.store.events import Event
 from app.store.feed import touch
-from app.store.import_records import ItemStatus, import_result
+from app.store.import_records import ItemStatus, Outcome, import_result
 from app.store.lanes import Lane
 from app.store.outbox import Outbox
 from app.store.paging import Paging, page
@@ -162,7 +162,7 @@ class JobRecords:
             blocked = result["skipped_by_reason"].get(ItemStatus.BLOCKED, 0)
             ended = {"result": result, "done": counts["imported"] + counts["failed"] + blocked}
             connection.execute(jobs.update().where(jobs.c.id == job_id).values(ended))
-            data |= counts
+            data |= counts | {name: result[name] for name in (*Outcome, "dry_run")}
         self._outbox.announce(connection, Event.JOB_FINISHED, data)
         if upload := job.parameters.get("file"):
             connection.execute(loose_files.update().filter_by(file=upload).values(delete_at=now()))
