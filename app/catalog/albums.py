@@ -72,7 +72,7 @@ def place(
                 one["album_id"] = album_id
             placed = zip(staying, ids[len(new) :], strict=True)
             moves += [(row, album_id) for row, album_id in placed if row.album_id != album_id]
-    held = lock_albums(
+    held = _lock_albums(
         connection,
         [
             *former,
@@ -97,7 +97,7 @@ def _namesakes(connection: sa.Connection, keys: Collection[str]) -> dict[str, li
     return found
 
 
-def lock_albums(connection: sa.Connection, ids: Iterable[str | None]) -> list[str]:
+def _lock_albums(connection: sa.Connection, ids: Iterable[str | None]) -> list[str]:
     """Lock albums, making those that are new."""
     if chosen := sorted(set(filter(None, ids))):
         new = insert(connection, albums)

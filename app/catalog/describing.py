@@ -52,7 +52,7 @@ def describe(
     source: str | None = None,
     *,
     file_name: str | None = None,
-    retag: Retag | bool = Retag.CORRECT,
+    retag: Retag = Retag.CORRECT,
     tag_encoding: str | None = None,
 ) -> dict[str, Any]:
     """The columns of a track. A None in `given` clears its field, and no tag then fills it.
@@ -73,7 +73,7 @@ def describe(
         for name in [name for name in origins if origins[name] in (Origin.TAG, Origin.FLAG)]:
             values[name] = None
             del origins[name]
-    offer(tagged_fields(tags, tag_encoding), Origin.TAG, replace=retag not in (Retag.FILL, False))
+    offer(tagged_fields(tags, tag_encoding), Origin.TAG, replace=retag is not Retag.FILL)
     if is_compilation(tags):
         offer({"album_artist": VARIOUS_ARTISTS}, Origin.FLAG)
     offer(given, Origin.CALLER)

@@ -11,6 +11,7 @@ from app.catalog.tracks import follow_up, rewrite
 from app.compute.extraction import tags_of
 from app.errors import GreenroomError, TemporaryError
 from app.jobs.context import Context
+from app.jobs.identities import identify_file
 from app.store.files import scratch_file
 from app.store.job_records import JobKind
 from app.store.tables import Row, audit_log, tracks
@@ -49,12 +50,13 @@ def read_tags(context: Context, job_id: str, after: int) -> None:
 
 
 def _tags_of_file(context: Context, track: Row) -> Tags | None:
-    """None if the file was not kept, or cannot be read."""
+    """None if the file was not kept, or cannot be read. The download also serves its identity."""
     services = context.services
     with scratch_file(services.scratch) as path:
         try:
             if not services.contents.download(track.content_hash, path):
                 return None
+            identify_file(services, context.run, track, path)
             return context.run(tags_of, path, services.limits)
         except TemporaryError:
             raise
