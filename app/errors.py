@@ -83,7 +83,7 @@ class SilentError(GreenroomError):
 
 
 class DifferentPerformancesError(GreenroomError):
-    code, status, title = "different_performances", 422, "The inputs are not one performance"
+    code, status, title = "different_performances", 422, "The inputs are not one piece"
 
 
 class AnalysisFailedError(GreenroomError):

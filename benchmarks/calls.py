@@ -113,7 +113,7 @@ class Timer:
 
 
 def analyses(timer: Timer, size: Size) -> None:
-    for call in ("live-studio", "transcriptions", "transcriptions/file", "audio"):
+    for call in ("live-studio", "transcriptions", "transcriptions/file", "segments", "audio"):
         timer.upload(f"POST /v1/{call}", size.audio)
     timer.upload("POST /v1/composer", size.midi)
     for call in ("fusions", "fusions/file"):
@@ -132,7 +132,16 @@ def tracks(timer: Timer, size: Size) -> None:
     track = timer.job("POST /v1/tracks", upload)
     timer.ids |= {"track_id": track["id"], "album_id": track["album_id"]}
     at = "/v1/tracks/{track_id}"
-    for end in ("", "/file", "/audio", "/notes", "/notes/file", "/results/{task}"):
+    for end in (
+        "",
+        "/file",
+        "/audio",
+        "/notes",
+        "/notes/file",
+        "/results/{task}",
+        "/segments",
+        "/versions",
+    ):
         timer.call(f"GET {at}{end}")
     timer.call(f"GET {at}/results/composer")
     timer.call(f"PATCH {at}", json={"title": "Title"})
@@ -141,7 +150,7 @@ def tracks(timer: Timer, size: Size) -> None:
     for owner in (at, "/v1/albums/{album_id}"):
         timer.call(f"PUT {owner}/labels/{{task}}", json={"label": "live"})
     lists = ("tracks", "albums", "albums/{album_id}", "review", "changes", "blocks", "jobs")
-    for path in (*lists, "export", "export?format=csv"):
+    for path in (*lists, "suppliers", "tasks", "export", "export?format=csv"):
         timer.call(f"GET /v1/{path}")
     timer.call(f"DELETE {at}", once=True)
     timer.call("DELETE /v1/tracks?external_id=e7&block=true", once=True)
@@ -149,14 +158,15 @@ def tracks(timer: Timer, size: Size) -> None:
 
 
 def imports(timer: Timer, size: Size, inbox: Path) -> None:
-    for name in ("call", "command", "cancelled"):
+    for at, name in enumerate(("call", "command", "cancelled")):
         (inbox / name).mkdir()
-        for number, song in enumerate(size.songs):  # A trailing tag makes each copy distinct.
-            tag = f"TAG{name}{number}".ljust(128).encode()
-            (inbox / name / f"{number}.mp3").write_bytes(song.read_bytes() + tag)
+        for number, song in enumerate(size.songs):  # Copies of one audio are analysed only once.
+            cut = 2000 * (3 * (number // len(set(size.songs))) + at + 1)
+            (inbox / name / f"{number}.mp3").write_bytes(song.read_bytes()[:-cut])
     timer.ids["job_id"] = timer.job("POST /v1/imports", json={"prefix": str(inbox / "call")})["id"]
     for end in ("", "/{job_id}", "/{job_id}/items"):
         timer.call(f"GET /v1/imports{end}")
+    timer.job("POST /v1/imports?", json={"prefix": str(inbox / "call")})  # Nothing has changed.
     timer.command("import", inbox / "command", "--url", timer.server.url, "--key", KEY)
     cancelled = timer.server.ok("POST", "/imports", json={"prefix": str(inbox / "cancelled")})
     timer.ids["job_id"] = cancelled["id"]
@@ -178,6 +188,8 @@ def models(timer: Timer, folder: Path) -> None:
     timer.job(f"POST {at}/activate")
     timer.job("PUT /v1/admin/operating-point", json={"live_share": 0.02})
     timer.call("GET /v1/admin/operating-point")
+    timer.job("PUT /v1/admin/words", json={"live": ["keikka"]})
+    timer.call("GET /v1/admin/words")
 
 
 def administration(timer: Timer) -> None:
@@ -221,6 +233,7 @@ def commands(timer: Timer, size: Size, clip: Path, folder: Path) -> None:
     timer.command("analyze -a live-studio", size.audio)
     timer.command("analyze -a live-studio, many songs", *size.songs)
     timer.command("analyze, MIDI", size.midi)
+    timer.command("fuse", size.midi, size.midi)
     given = {"composer": pieces, "transcription": clips, "fusion": clips}
     for experiment in EXPERIMENTS:
         timer.command(f"evaluate {experiment}", given.get(experiment, songs))

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from app.analyses import ANALYSES, DEFAULT_TASK, TASKS, AnalysisName, TaskName, named
+from app.cli.fusing import fuse
 from app.errors import GreenroomError
 from app.evaluation.experiments import ExperimentName, run_experiment
 from app.transcription.engines import ENGINES, NEURAL, EngineName
@@ -108,6 +109,9 @@ def analyze(
             paths, named(analyses or ANALYSES), ENGINES[engine], midi_dir, as_json=as_json
         )
     )
+
+
+cli.command()(fuse)
 
 
 @cli.command("import")
