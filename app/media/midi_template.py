@@ -26,7 +26,7 @@ def write_into(template: bytes, notes: Notes) -> bytes:
     unison, and keeps its key's release unless its length has changed. A new note joins the track
     and channel of the nearest one. The template must have a pitched note.
     """
-    events = _finer(read_events(template, Limits(notes=len(template)))[0])
+    events = template_events(template)
     tempo = TempoMap.of(events)
     strokes = play(events, tempo)
     drums = strokes.event[strokes.is_drum]
@@ -56,7 +56,9 @@ def write_into(template: bytes, notes: Notes) -> bytes:
     )
 
 
-def _finer(events: Events) -> Events:
+def template_events(template: bytes) -> Events:
+    """The events of a file that has been read before, at a resolution that fits any onset."""
+    events = read_events(template, Limits(notes=len(template)))[0]
     if events.division & SMPTE_FLAG or events.division >= LEAST_TICKS_PER_QUARTER:
         return events
     factor = -(-LEAST_TICKS_PER_QUARTER // events.division)
@@ -103,7 +105,7 @@ def _placed(
 
 def _nearest(notes: Notes, onset_s: Floats, pitch: Ints, reach_s: float = SAME_NOTE_S) -> Ints:
     """The index of the note of each pitch that starts nearest to each time, or -1."""
-    lane_s = 2 * (max(notes.end_s, onset_s.max(initial=0)) + 1)
-    tree = KDTree((notes.pitch * lane_s + notes.onset_s)[:, None])
-    distance_s, index = tree.query((pitch * lane_s + onset_s)[:, None])
+    stride_s = 2 * (max(notes.end_s, onset_s.max(initial=0)) + 1)
+    tree = KDTree((notes.pitch * stride_s + notes.onset_s)[:, None])
+    distance_s, index = tree.query((pitch * stride_s + onset_s)[:, None])
     return np.where(distance_s < reach_s, index, -1)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from app.errors import InvalidRequestError, TooLargeError
+from app.errors import InvalidRequestError, TooLargeError, UnsupportedMediaError
 from app.media.limits import DEFAULT_LIMITS, Limits
 from app.media.notes import DEFAULT_VELOCITY, FIELDS, Notes, Score, check_note_count
 from app.media.tables import as_text, csv_lines, read_table
@@ -20,11 +20,20 @@ ALIASES = {
     "pitch_midi": "pitch",
 }
 GROUPED = re.compile(r"\d{1,3}([,. \u00a0\u202f']\d{3})+[.,]\d+")
+# A table of notes names its first column, or has a row that starts with two numbers.
+TABLE_SIGN = re.compile(rb"onset|start.time|^[\d\"][\d\". ]*[,;\t|][\" ]*\d", re.I | re.M)
+TABLE_SIGN_BYTES = 2**20
+NOT_NOTES = (
+    "The file is text, but not a table of notes. Send audio, MIDI, or notes as CSV or JSON "
+    "with onset_s, offset_s and pitch."
+)
 
 
 def read_note_csv(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Score:
     """Read this service's CSV, or Basic Pitch's."""
     check_note_bytes(data, limits)
+    if not TABLE_SIGN.search(data[:TABLE_SIGN_BYTES].replace(b"\0", b"")):
+        raise UnsupportedMediaError(NOT_NOTES)
     table = read_table(as_text(data), FIELDS[:3], ALIASES, list_column="pitch_bend")
     return Score(notes_from_rows(((f"Line {row.line}", row.cells) for row in table), limits))
 

@@ -14,8 +14,7 @@ def with_tempo_map(events: Events, tick: Ints, time_s: Floats) -> Events:
     Both arrays increase from (0, 0.0) and have two values or more. The last tempo runs on. Each
     tempo makes up for the rounding of those before it, and for any that was too slow to write.
     """
-    starts: list[int] = []
-    tempos_us: list[int] = []
+    tempos: list[tuple[int, int, bytes]] = []
     reached_us = 0.0
     for start, quarters, end_us in zip(
         tick[:-1].tolist(),
@@ -25,21 +24,7 @@ def with_tempo_map(events: Events, tick: Ints, time_s: Floats) -> Events:
     ):
         quarter_us = min(max(round((end_us - reached_us) / quarters), 1), LONGEST_QUARTER_US)
         reached_us += quarter_us * quarters
-        if tempos_us[-1:] != [quarter_us]:
-            starts.append(start)
-            tempos_us.append(quarter_us)
-
-    kept = np.flatnonzero((events.status != META) | (events.first != TEMPO))
-    payloads = {index: quarter_us.to_bytes(3) for index, quarter_us in enumerate(tempos_us)}
-    for place in np.flatnonzero(np.isin(kept, list(events.payloads))).tolist():
-        payloads[len(starts) + place] = events.payloads[kept[place]]
-    zeros = np.zeros(len(starts), np.int64)
-    return Events(
-        events.division,
-        np.append(zeros, events.track[kept]),
-        np.append(starts, events.tick[kept]),
-        np.append(zeros + META, events.status[kept]),
-        np.append(zeros + TEMPO, events.first[kept]),
-        np.append(zeros, events.second[kept]),
-        payloads,
-    )
+        if not tempos or tempos[-1][2] != quarter_us.to_bytes(3):
+            tempos.append((start, TEMPO, quarter_us.to_bytes(3)))
+    others = events[(events.status != META) | (events.first != TEMPO)]
+    return Events.joined([Events.of_metas(events.division, tempos), others])

@@ -1,10 +1,11 @@
-"""What the judge of a fusion sees: signs of how each input errs, found without knowing the truth.
+"""The reliability network's features: signs of how each input errs, found without the truth.
 
 Transcribers that listen to the same sound make the same mistakes: they miss soft notes, and take
 an overtone or the swell of a held note for a new one. Agreement between two such transcribers
 proves little, while an input that errs in other places is a true second opinion.
 
-Every cue is scaled to about -1 to 1. The judge was trained on exactly these, in this order.
+Every cue is scaled to about -1 to 1. The network was trained on exactly these, in this order,
+with the constants below, which are round figures and were not tuned.
 """
 
 from collections.abc import Sequence
@@ -34,7 +35,7 @@ COPY_AGREEMENT = 0.98
 
 
 @dataclass(frozen=True)
-class Source:
+class InputKind:
     """What an input says of itself. `precision` is its mean confidence, if it has one."""
 
     is_recording: bool
@@ -49,33 +50,33 @@ class Source:
         return cls(is_recording, has_confidences, mean)
 
 
-def own_cues(plans: Plans, sources: Sequence[Source]) -> Floats:
+def own_cues(plans: Plans, kinds: Sequence[InputKind]) -> Floats:
     """What each input by itself says of each point: (inputs, points, cues)."""
     return np.stack(
         [
-            _stacked([*_partner_cues(plans, row, source), *_context_cues(plans, row)])
-            for row, source in enumerate(sources)
+            _stacked([*_partner_cues(plans, row, kind), *_context_cues(plans, row)])
+            for row, kind in enumerate(kinds)
         ]
     )
 
 
-def relative_cues(plans: Plans, sources: Sequence[Source]) -> Floats:
+def relative_cues(plans: Plans, kinds: Sequence[InputKind]) -> Floats:
     """How each input compares with the others at each point: (inputs, points, cues)."""
     claims = plans.claims.astype(np.float32)
     claimed = claims @ plans.covers.T
     agreement = 2 * (claims @ claims.T) / (claimed + claimed.T).clip(1)
     np.fill_diagonal(agreement, -1)
-    precision = np.array([source.precision or 0.0 for source in sources])
+    precision = np.array([kind.precision or 0.0 for kind in kinds])
     log_length = np.log(plans.duration_s.clip(SHORTEST_S))
     cues = []
-    for row, source in enumerate(sources):
-        others = np.arange(len(sources)) != row
+    for row, kind in enumerate(kinds):
+        others = np.arange(len(kinds)) != row
         twin = agreement[row].argmax()
         rival = precision[others].max()
-        lead = source.precision - rival if source.precision and rival else 0.0
+        lead = kind.precision - rival if kind.precision and rival else 0.0
         share = claims[others].sum(axis=0) / plans.covers[others].sum(axis=0).clip(1)
         overall = [
-            2 / len(sources),
+            2 / len(kinds),
             1 / (1 + (agreement[row] > COPY_AGREEMENT).sum()),
             logit(agreement[row, twin].clip(0.05, 0.995)) / 3,
             np.tanh(10 * lead),
@@ -91,7 +92,7 @@ def _stacked(cues: Sequence[ArrayLike]) -> Floats:
     return np.stack(np.broadcast_arrays(*cues), axis=-1, dtype=np.float32)
 
 
-def _partner_cues(plans: Plans, row: int, source: Source) -> list[ArrayLike]:
+def _partner_cues(plans: Plans, row: int, kind: InputKind) -> list[ArrayLike]:
     """The kind of input, and the note that it brings to each point."""
     claims, matched = plans.claims[row], plans.matched[row]
 
@@ -100,12 +101,12 @@ def _partner_cues(plans: Plans, row: int, source: Source) -> list[ArrayLike]:
         ranks[claims] = (2 * rankdata(values[claims]) - 1) / max(claims.sum(), 1) - 1
         return ranks
 
-    is_rated = matched & source.has_confidences
+    is_rated = matched & kind.has_confidences
     return [
-        source.is_recording,
-        source.has_confidences,
-        source.precision is not None,
-        5 * ((source.precision or USUAL_PRECISION) - USUAL_PRECISION),
+        kind.is_recording,
+        kind.has_confidences,
+        kind.precision is not None,
+        5 * ((kind.precision or USUAL_PRECISION) - USUAL_PRECISION),
         claims,
         matched & ~claims,
         is_rated * logit(plans.confidence[row].clip(0.02, 0.98)) / 2,
@@ -165,20 +166,20 @@ class _Roll:
     """Notes on one line, pitch after pitch, so that a binary search finds any place in them."""
 
     def __init__(self, notes: Notes, span_s: float) -> None:
-        self._lane_s = span_s + 4 * PHRASE_S
+        self._pitch_stride_s = span_s + 4 * PHRASE_S
         order = np.argsort(notes.pitch, kind="stable")
         self._starts, self._ends = (
-            np.append(-np.inf, (notes.pitch * self._lane_s + time_s)[order])
+            np.append(-np.inf, (notes.pitch * self._pitch_stride_s + time_s)[order])
             for time_s in (notes.onset_s, notes.offset_s)
         )
 
     def holds(self, pitch: Ints, time_s: Floats) -> Bools:
         """Whether a note of that pitch sounds at that time."""
-        place = pitch * self._lane_s + time_s
+        place = pitch * self._pitch_stride_s + time_s
         return np.asarray(self._ends[np.searchsorted(self._starts, place) - 1] + RINGING_S > place)
 
     def onsets(self, pitch: Ints, time_s: Floats, within_s: float) -> Ints:
         """How many notes of that pitch start near that time."""
-        place = pitch * self._lane_s + time_s
+        place = pitch * self._pitch_stride_s + time_s
         first, last = (np.searchsorted(self._starts, place + s) for s in (-within_s, within_s))
         return np.asarray(last - first)

@@ -7,6 +7,16 @@ from app.transcription.schema import Note
 
 
 @dataclass(frozen=True)
+class Passage:
+    input_s: tuple[float, ...] = field(
+        metadata=about("Increasing times in this input.", [0.0, 0.5, 1.0])
+    )
+    result_s: tuple[float, ...] = field(
+        metadata=about("The same moments in the result. Interpolate between.", [1.2, 1.9, 2.5])
+    )
+
+
+@dataclass(frozen=True)
 class FusionInput:
     name: str
     note_count: int
@@ -18,9 +28,23 @@ class FusionInput:
     offset_s: float | None = field(
         metadata=about("How much later the music comes here than in the first input.")
     )
-    drift: float | None = field(metadata=about("Extra seconds here per second of the first input."))
+    drift: float | None = field(
+        metadata=about("Extra seconds here per second of the first input, on average.")
+    )
     distance: float | None = field(
         metadata=about("Proportional transportation distance from the result.")
+    )
+    transposition: int | None = field(
+        metadata=about("How many semitones higher it is than the result.", 0)
+    )
+    time_map: tuple[Passage, ...] = field(
+        metadata=about("Its passages in the result's order. A repeat or a cut starts a new one.")
+    )
+    missing_notes: tuple[Note, ...] = field(
+        metadata=about("The result's notes that it lacks, within its passages.")
+    )
+    extra_notes: tuple[Note, ...] = field(
+        metadata=about("Its notes that the result lacks, on the result's clock and in its key.")
     )
 
 

@@ -1,11 +1,17 @@
-"""How far to trust each input of a fusion, learned from the inputs themselves.
+"""How far to trust each transcription of one performance, learned from the inputs themselves.
 
-Every point of the support is a true note or not. In the model of Dawid and Skene ("Maximum
+Every point p of the support is a true note or not. In the model of Dawid and Skene ("Maximum
 Likelihood Estimation of Observer Error-Rates Using the EM Algorithm", Applied Statistics, 1979) its
-log odds are a sum over the inputs: the mass that each brings to it, less a toll for each that
-covers it. Their EM finds masses and tolls only where the inputs' errors are independent, which
-those of transcribers seldom are. Here a small network, the judge, finds them from `error_cues`.
-It learned from rendered music alone (see models/fusion).
+log odds are a sum of log-likelihood ratios over the inputs k that cover it:
+
+    log_odds(p) = sum_k  presence_k(p) [k has a note at p] - absence_k
+
+With sensitivity s and false-alarm rate q, absence = -log((1 - s) / (1 - q)), and presence =
+log(s / q) + absence. Their EM finds s and q only where the inputs' errors are independent, which
+those of transcribers seldom are. Here a small network finds both terms from `error_cues`. It
+learned from rendered music alone (see models/fusion). An input's weight is
+
+    w_k = mean of presence_k over its notes, as a share of all inputs'.
 """
 
 from collections.abc import Sequence
@@ -13,57 +19,65 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import Bools, Floats
+from app.arrays import Floats
 from app.learning.runtime import shipped_network
-from app.transcription.error_cues import Source, own_cues, relative_cues
+from app.transcription.error_cues import InputKind, own_cues, relative_cues
 from app.transport.note_barycenter import Measure, Plans, union
 
-JUDGE = "fusion/judge.onnx"
-PASSAGE_POINTS = 2000  # A longer piece is judged in passages, which bounds the memory.
+NETWORK = "fusion/reliability.onnx"
+BATCH_POINTS = 2000  # A longer piece is rated in batches, which bounds the memory.
 LEAST_WEIGHT = 1e-6  # A note that only the poorest input has still takes its length from it.
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Per input, its weight and its pull on onsets; per point of the support, whether it stays.
+class Reliability:
+    """Each input's weight and its weight for onsets, and each point's log odds of being a note.
 
-    A weight is the mean mass of the input's notes, as a share of all inputs'. Timing errors are far
-    less shared than wrong notes, so even an input of little weight may pull on onsets.
+    Timing errors are far less shared than wrong notes, so even a poor input may help with onsets.
     """
 
     weights: Floats
     onset_weights: Floats
-    kept: Bools
+    log_odds: Floats
 
 
-def plans_to_judge(measures: Sequence[Measure], sources: Sequence[Source]) -> Plans:
+def can_be_rated(kinds: Sequence[InputKind]) -> bool:
+    """Two inputs that say nothing of themselves cannot show which of them is wrong."""
+    return len(kinds) >= (2 if any(kind.precision for kind in kinds) else 3)
+
+
+def plans_to_rate(measures: Sequence[Measure], kinds: Sequence[InputKind]) -> Plans:
     """The plans to every note that any input claims, at a recording's time where it has one."""
-    order = np.argsort([not source.is_recording for source in sources], kind="stable")
+    order = np.argsort([not kind.is_recording for kind in kinds], kind="stable")
     return Plans.between(union([measures[row] for row in order]), measures)
 
 
-def judge(plans: Plans, sources: Sequence[Source]) -> Verdict:
-    """A point stays if its mass outweighs the tolls, or if all inputs that cover it claim it."""
+def rate(plans: Plans, kinds: Sequence[InputKind]) -> Reliability:
+    """A point that every input covering it claims has log odds of at least 0, and so stays."""
     points = np.arange(len(plans.support))
-    passages = np.array_split(points, len(points) // PASSAGE_POINTS + 1)
-    outputs = zip(*(_outputs(plans[passage], sources) for passage in passages), strict=True)
-    mass, toll, pull = (np.concatenate(parts, axis=1) for parts in outputs)
+    batches = np.array_split(points, len(points) // BATCH_POINTS + 1)
+    outputs = zip(*(_outputs(plans[batch], kinds) for batch in batches), strict=True)
+    presence, absence, timing = (np.concatenate(parts, axis=1) for parts in outputs)
 
     def shares(values: Floats) -> Floats:
-        means = values.sum(axis=1, where=plans.claims, dtype=float) / plans.claims.sum(axis=1)
+        claimed = plans.claims.sum(axis=1).clip(1)
+        means = values.sum(axis=1, where=plans.claims, dtype=float) / claimed
         return np.asarray((means / means.sum()).clip(LEAST_WEIGHT))
 
+    log_odds = (presence - absence).sum(axis=0)
     is_undisputed = (plans.claims == plans.covers).all(axis=0)
-    return Verdict(shares(mass), shares(pull), ((mass - toll).sum(axis=0) > 0) | is_undisputed)
+    return Reliability(
+        shares(presence), shares(timing), np.where(is_undisputed, log_odds.clip(0), log_odds)
+    )
 
 
-def _outputs(plans: Plans, sources: Sequence[Source]) -> list[Floats]:
-    """Each input's mass, toll and pull at each point, all of shape (inputs, points)."""
+def _outputs(plans: Plans, kinds: Sequence[InputKind]) -> list[Floats]:
+    """Each input's presence, absence and onset weight at each point: (inputs, points) each."""
     cues = {
-        "own": own_cues(plans, sources),
-        "relative": relative_cues(plans, sources),
+        "own": own_cues(plans, kinds),
+        "relative": relative_cues(plans, kinds),
         "matched": plans.matched,
         "covers": plans.covers,
     }
     batch = {name: values[None].astype(np.float32) for name, values in cues.items()}
-    return [output[0] for output in shipped_network(JUDGE).session.run(None, batch)]
+    return [output[0] for output in shipped_network(NETWORK).session.run(None, batch)]

@@ -1,12 +1,17 @@
 """The Wasserstein barycenter of several classifiers' probabilities.
 
-For each row it finds the distribution b that minimises sum_k w_k S(b, p_k), where S is the Sinkhorn
-divergence under a ground cost between classes. Unlike the plain entropic barycenter it does not
-blur: members that agree get their own answer back. POT solves one row per call; this solves a
-catalogue at once, and is tested against POT.
+For each row it finds the distribution b that minimises sum_k w_k S(b, p_k), where
+
+    S(a, b) = OT(a, b) - OT(a, a) / 2 - OT(b, b) / 2,    OT(a, b) = min_P <P, cost> + reg KL(P)
+
+is the Sinkhorn divergence, and P has the marginals a and b. Unlike the plain entropic barycenter it
+is not biased towards uniform: members that agree get their own answer back. POT solves one row per
+call; this solves a catalogue at once, and is tested against POT.
 
 Janati, Cuturi and Gramfort, "Debiased Sinkhorn barycenters", ICML 2020, algorithm 1.
 """
+
+import logging
 
 import numpy as np
 
@@ -18,15 +23,16 @@ CHECK_EVERY = 10
 
 
 def class_barycenter(
-    votes: Floats, weights: Floats, cost: Floats, blur: float, iterations: int = MAX_ITERATIONS
+    votes: Floats, weights: Floats, cost: Floats, reg: float, iterations: int = MAX_ITERATIONS
 ) -> Floats:
     """Merge votes of shape (members, rows, classes) into probabilities of shape (rows, classes).
 
-    `weights` sum to 1, `cost` is symmetric with a zero diagonal, and `blur` is the entropic
+    `weights` sum to 1, `cost` is symmetric with a zero diagonal, and `reg` is the entropic
     regularisation in the units of the cost. Each row stops by itself, or after `iterations`, so
-    its result does not depend on the other rows.
+    its result does not depend on the other rows. A warning is logged for rows that have not
+    converged after MAX_ITERATIONS; a caller that asks for fewer has chosen to stop early.
     """
-    kernel = np.exp(-cost.astype(np.float64) / blur)
+    kernel = np.exp(-cost.astype(np.float64) / reg)
     votes = votes.astype(np.float64) + 1e-12
     scaling, debias = np.ones_like(votes), np.ones_like(votes[0])
     result, rows, merged = np.zeros_like(debias), np.arange(len(debias)), debias
@@ -42,14 +48,22 @@ def class_barycenter(
             break
         rows, debias = rows[moving], debias[moving]
         votes, scaling = votes[:, moving], scaling[:, moving]
+    else:
+        if iterations >= MAX_ITERATIONS:
+            logging.getLogger(__name__).warning(
+                "The barycenter of %d rows did not converge in %d iterations", len(rows), iterations
+            )
     return np.asarray(result / result.sum(axis=1, keepdims=True))
 
 
-def widest_blur(cost: Floats) -> float:
-    """About the largest blur at which the kernel exp(-cost / blur) is diagonally dominant.
+def largest_reg(cost: Floats) -> float:
+    """About the largest regularisation at which the kernel exp(-cost / reg) is diagonally dominant.
 
     The kernel is then positive definite, which makes the problem convex and quick to converge.
     """
-    blurs = np.geomspace(1, 1e-3, 100)
-    row_sums = np.exp(-cost / blurs[:, None, None]).sum(axis=2).max(axis=1)
-    return float(blurs[np.argmax(row_sums < 2)])
+    regs = np.geomspace(1, 1e-3, 100)
+    row_sums = np.exp(-cost / regs[:, None, None]).sum(axis=2).max(axis=1)
+    return float(regs[np.argmax(row_sums < 2)])
+
+
+widest_blur = largest_reg

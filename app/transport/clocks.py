@@ -100,10 +100,10 @@ def _vote(reference: Notes, other: Notes) -> Clock:
 
 def _partners(anchors: Notes, other: Notes, window_s: float) -> tuple[Ints, Floats]:
     """Each anchor's index and lateness, for the other's notes of its pitch within the window."""
-    lane_s = 4 * (max(other.end_s, anchors.end_s) + window_s)
+    stride_s = 4 * (max(other.end_s, anchors.end_s) + window_s)
     line, at = (
-        np.sort(other.pitch * lane_s + other.onset_s),
-        anchors.pitch * lane_s + anchors.onset_s,
+        np.sort(other.pitch * stride_s + other.onset_s),
+        anchors.pitch * stride_s + anchors.onset_s,
     )
     first, last = np.searchsorted(line, [at - window_s, at + window_s])
     excess = (last - first - PARTNERS).clip(0)

@@ -1,9 +1,15 @@
 """The partial Wasserstein barycenter of several sets of notes on one clock.
 
-It is the set of notes that minimises the weighted sum of partial transport costs (see `matching`)
-to the inputs. As in the free-support method of Cuturi and Doucet ("Fast Computation of Wasserstein
-Barycenters", ICML 2014), optimal plans alternate with moving each point of the support to the
-weighted mean of its partners. A point stays if enough mass is transported to it.
+It is the set of notes B that minimises
+
+    sum_k  w_k  W(B, N_k),    W(B, N) = min over partial matchings of
+                                        sum_pairs (t - t')^2 + (unmatched notes) REACH_S^2 / 2
+
+for inputs N_k with weights w_k, where a pair has one pitch (see `matching`). As in the free-support
+method of Cuturi and Doucet ("Fast Computation of Wasserstein Barycenters", ICML 2014), optimal
+plans alternate with moving each point of the support to the weighted mean of its partners. By the
+cost above, a point is worth keeping if it has partners with over half of the weight. It is also
+kept with MIN_MASS of the weight, counted by confidence, since transcribers miss more than they add.
 """
 
 from collections.abc import Sequence
@@ -16,8 +22,8 @@ from app.arrays import Bools, Floats, Ints
 from app.media.notes import Notes
 from app.transport.matching import match
 
-REACH_S = 0.08
-ROUNDS = 2
+REACH_S = 0.08  # Two onsets that are each within mir_eval's 50 ms of the truth are seldom further.
+ROUNDS = 2  # The first keeps points with half of MIN_MASS, which may gather partners as they move.
 MIN_MASS = 0.36  # One input of three is too little; two of five, or three of eight, are enough.
 # The mass of a note with no confidence; a sure one has 1. Tuned on the real piano clips.
 DOUBTFUL_MASS = 0.25
@@ -25,12 +31,18 @@ DOUBTFUL_MASS = 0.25
 
 @dataclass(frozen=True)
 class Measure:
-    """One input: its notes, the time that it covers, and notes too faint for it to claim."""
+    """One input: its notes, the time that it covers, and notes too faint for it to claim.
+
+    `spans_s` has shape (spans, 2): the start and end of each stretch that it covers, in order.
+    """
 
     notes: Notes
-    start_s: float
-    end_s: float
+    spans_s: Floats
     faint: Notes = field(default_factory=Notes.of)
+
+    def covers(self, time_s: Floats) -> Bools:
+        begun = np.searchsorted(self.spans_s[:, 0] - REACH_S, time_s, "right")
+        return np.asarray((begun > 0) & (time_s <= self.spans_s[begun - 1, 1] + REACH_S))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +80,16 @@ class Plans:
                 duration_s[at] = notes.duration_s[partner]
                 velocity[at] = notes.velocity[partner]
                 confidence[at] = notes.confidence[partner]
-            covers[row] = matched[row] | (
-                (support.onset_s >= measure.start_s - REACH_S)
-                & (support.onset_s <= measure.end_s + REACH_S)
-            )
+            covers[row] = matched[row] | measure.covers(support.onset_s)
         return cls(support, covers, claims, matched, late_s, duration_s, velocity, confidence)
 
     def __getitem__(self, points: Ints) -> "Plans":
         support, *arrays = (getattr(self, each.name) for each in fields(self))
         return Plans(support[points], *(array[:, points] for array in arrays))
+
+    def of_inputs(self, rows: Bools) -> "Plans":
+        support, *arrays = (getattr(self, each.name) for each in fields(self))
+        return Plans(support, *(array[rows] for array in arrays))
 
     def moved(self, weights: Floats, kept: Bools, onset_weights: Floats | None = None) -> Notes:
         """The kept points, each at the weighted mean of its partners.
@@ -86,15 +99,17 @@ class Plans:
         """
         if not kept.any():
             return Notes.of()
-        pull = weights[:, None] * self.matched[:, kept]
-        total = pull.sum(axis=0)
-        timing = pull if onset_weights is None else onset_weights[:, None] * self.matched[:, kept]
+        moved_mass = weights[:, None] * self.matched[:, kept]
+        total = moved_mass.sum(axis=0)
+        timing = (
+            moved_mass if onset_weights is None else onset_weights[:, None] * self.matched[:, kept]
+        )
         late_s = np.average(self.late_s[:, kept], axis=0, weights=timing)
         onset_s = self.support.onset_s[kept] + late_s
-        velocity = (pull * self.velocity[:, kept]).sum(axis=0) / total
+        velocity = (moved_mass * self.velocity[:, kept]).sum(axis=0) / total
         lengths_s = self.duration_s[:, kept]
         order = lengths_s.argsort(axis=0)
-        reached = np.take_along_axis(pull, order, axis=0).cumsum(axis=0)
+        reached = np.take_along_axis(moved_mass, order, axis=0).cumsum(axis=0)
         points = np.arange(len(total))
         length_s = lengths_s[order[(reached >= total / 2).argmax(axis=0), points], points]
         share = (weights @ self.claims[:, kept]) / (weights @ self.covers[:, kept])

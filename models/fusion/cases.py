@@ -8,8 +8,8 @@ import numpy as np
 
 from app.arrays import Bools, Floats
 from app.media.notes import Notes, Score
-from app.transcription.error_cues import Source, own_cues, relative_cues
-from app.transcription.reliability import plans_to_judge
+from app.transcription.error_cues import InputKind, own_cues, relative_cues
+from app.transcription.reliability import plans_to_rate
 from app.transport.clocks import MIN_AGREEMENT
 from app.transport.matching import match
 from app.transport.note_barycenter import REACH_S, Measure
@@ -70,26 +70,26 @@ def _alike(hardest_first: Sequence[Hearing], notes: int, rng: np.random.Generato
 
 
 def _case(truth: Notes, scores: Sequence[Score], rng: np.random.Generator) -> Case:
-    sources = [Source.of(score) for score in scores]
+    kinds = [InputKind.of(score) for score in scores]
     measures = [
-        Measure(score.notes.without_unisons(), 0, np.inf, score.faint or Notes.of())
+        Measure(score.notes.without_unisons(), np.array([[0, np.inf]]), score.faint or Notes.of())
         for score in scores
     ]
     if rng.random() < 0.08:
         measures[0] = _cut(measures[0], rng.choice(measures[0].notes.onset_s))
-    plans = plans_to_judge(measures, sources)
+    plans = plans_to_rate(measures, kinds)
     points, true = match(plans.support, truth, REACH_S)
     is_true, late_s = np.zeros(len(plans.support), bool), plans.late_s.copy()
     is_true[points] = True
     late_s[:, points] += plans.support.onset_s[points] - truth.onset_s[true]
-    own, relative = (cues(plans, sources).astype(np.float16) for cues in (own_cues, relative_cues))
+    own, relative = (cues(plans, kinds).astype(np.float16) for cues in (own_cues, relative_cues))
     best_f = max(_f(truth, measure.notes) for measure in measures)
     return Case(own, relative, plans.matched, plans.covers, late_s, is_true, len(truth), best_f)
 
 
 def _cut(measure: Measure, end_s: float) -> Measure:
     notes, faint = (each[each.onset_s <= end_s] for each in (measure.notes, measure.faint))
-    return replace(measure, notes=notes, faint=faint, end_s=end_s)
+    return replace(measure, notes=notes, faint=faint, spans_s=np.array([[0, end_s]]))
 
 
 def _f(truth: Notes, found: Notes) -> float:

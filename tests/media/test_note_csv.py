@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import InvalidRequestError
+from app.errors import InvalidRequestError, TooLongError
 from app.media.note_csv import read_note_csv, write_note_csv
 from app.media.note_json import read_note_json
 from app.media.tables import MAX_COLUMNS, csv_lines, read_table
@@ -109,3 +109,8 @@ def test_any_text_gives_sound_notes_or_a_clear_error(text):
         return
     assert (notes.duration_s >= 0).all()
     assert ((notes.pitch >= 0) & (notes.pitch < 128)).all()
+
+
+def test_json_with_far_too_many_values_is_refused_unparsed():
+    with pytest.raises(TooLongError, match="more values"):
+        read_note_json(b"[" + b"{}," * 2_000_000)  # Not even valid: it is never parsed.

@@ -10,7 +10,7 @@ from app.errors import DifferentPerformancesError
 from app.evaluation.note_scores import score_notes
 from app.media.notes import Notes, Score
 from app.transcription.fusion import DIFFERENT, NO_NOTES, fuse
-from app.transcription.reliability import PASSAGE_POINTS
+from app.transcription.reliability import BATCH_POINTS
 from app.transport.matching import match
 from tests.sounds import dense, tune
 
@@ -32,12 +32,14 @@ def test_seven_noisy_shifted_copies_fuse_to_the_truth():
     shifts_s = [0, 0.3, 29.5, 7, 0.04, 12.25, 1]
     fused = fuse([noisy(TRUTH, seed, shift_s) for seed, shift_s in enumerate(shifts_s)])
     assert score_notes(TRUTH, fused.notes).f >= 0.97
-    assert [part.clock.offset_s for part in fused.parts] == pytest.approx(shifts_s, abs=0.01)
+    assert [part.time_map.clock.offset_s for part in fused.inputs] == pytest.approx(
+        shifts_s, abs=0.01
+    )
 
 
 def test_drift_and_an_early_input_are_found():
     long = dense(5000).retimed(shift_s=25)
-    clock = fuse([long, noisy(long, 1, -20, 1.001)]).parts[1].clock
+    clock = fuse([long, noisy(long, 1, -20, 1.001)]).inputs[1].time_map.clock
     assert clock.offset_s == pytest.approx(-20, abs=0.005)
     assert clock.drift == pytest.approx(0.001, abs=1e-5)
 
@@ -46,7 +48,7 @@ def test_drift_and_an_early_input_are_found():
 def test_identical_inputs_give_themselves(notes):
     fused = fuse([notes] * 3)
     assert fused.notes.rows() == notes.rows()
-    assert [part.distance for part in fused.parts] == pytest.approx([0] * 3, abs=1e-6)
+    assert [part.distance for part in fused.inputs] == pytest.approx([0] * 3, abs=1e-6)
 
 
 def test_two_inputs_keep_what_either_has_at_half_confidence():
@@ -63,7 +65,7 @@ def test_weights_decide_between_inputs():
 
 def test_an_empty_input_has_no_say():
     fused = fuse([Notes.of(), tune()])
-    assert (fused.notes.rows(), fused.parts[0].left_out) == (tune().rows(), NO_NOTES)
+    assert (fused.notes.rows(), fused.inputs[0].left_out) == (tune().rows(), NO_NOTES)
     assert len(fuse([Notes.of(), Notes.of()]).notes) == 0
 
 
@@ -81,7 +83,7 @@ def test_recordings_that_run_on_outvote_notes_heard_in_the_applause():
 def test_another_performance_is_named_and_left_out(position):
     inputs = [noisy(TRUTH, 1), noisy(TRUTH, 2)]
     inputs.insert(position, dense(800, seed=9))
-    assert [part.left_out == DIFFERENT for part in fuse(inputs).parts] == [
+    assert [part.left_out == DIFFERENT for part in fuse(inputs).inputs] == [
         i == position for i in range(3)
     ]
 
@@ -145,8 +147,8 @@ def test_poorer_transcriptions_of_a_recording_do_not_drag_it_down(copies):
     assert f_of(fuse(inputs, [1] * len(inputs)).notes) < f_of(recording.notes) - 0.03
     assert f_of(fused.notes) >= f_of(recording.notes) - 0.003
     assert fused.weights_learned
-    assert fused.parts[-1].weight > 0.5
-    assert sum(part.weight for part in fused.parts) == pytest.approx(1, abs=1e-3)
+    assert fused.inputs[-1].weight > 0.5
+    assert sum(part.weight for part in fused.inputs) == pytest.approx(1, abs=1e-3)
 
 
 def test_an_independent_input_corrects_a_recording_and_confirms_its_faint_notes():
@@ -163,7 +165,7 @@ def test_the_true_notes_overrule_a_recording(position):
     inputs.insert(position, truth)
     fused = fuse(inputs)
     assert f_of(fused.notes) >= 0.997
-    assert fused.parts[position].weight > 0.5
+    assert fused.inputs[position].weight > 0.5
 
 
 def test_a_recordings_own_file_overrules_it_once_corrected():
@@ -207,24 +209,24 @@ def test_three_note_files_do_no_worse_than_the_best():
 def test_two_note_files_are_told_apart_only_by_their_confidences():
     good, poor = as_midi(listener(9, 0.2)), as_midi(listener(1, 2))
     unknown = fuse([poor, good])
-    assert (unknown.weights_learned, [part.weight for part in unknown.parts]) == (False, [0.5] * 2)
+    assert (unknown.weights_learned, [part.weight for part in unknown.inputs]) == (False, [0.5] * 2)
     stated = fuse([Score(poor, stated_precision=0.67), Score(good, stated_precision=0.83)])
     assert f_of(stated.notes) >= f_of(good) - 0.003
 
 
 def test_a_long_piece_is_judged_in_passages_as_well_as_whole():
-    long = dense(3 * PASSAGE_POINTS)
+    long = dense(3 * BATCH_POINTS)
     excerpt = long[long.onset_s < 30]
     fused = fuse([sloppy(long, 1), sloppy(long, 2), sloppy(long, 3), excerpt])
     assert score_notes(long[::20], fused.notes).recall > 0.9
     assert len(fused.notes) < len(long)
-    assert np.argmax([part.weight for part in fused.parts]) == 3
+    assert np.argmax([part.weight for part in fused.inputs]) == 3
 
 
 def test_the_order_of_the_inputs_does_not_change_their_weights():
     inputs = [listener(9, 0.2), as_midi(listener(1, 2)), sloppy(TRUTH, 1)]
     forwards, backwards = (
-        [part.weight for part in fuse(order).parts] for order in (inputs, inputs[::-1])
+        [part.weight for part in fuse(order).inputs] for order in (inputs, inputs[::-1])
     )
     assert forwards == pytest.approx(backwards[::-1], abs=0.02)
 
@@ -233,7 +235,7 @@ def test_given_weights_overrule_a_recording():
     poor = as_midi(listener(1, 2))
     fused = fuse([listener(9, 0.2), poor], [1, 9])
     assert score_notes(poor, fused.notes).f > 0.99
-    assert (fused.weights_learned, [part.weight for part in fused.parts]) == (False, [1, 9])
+    assert (fused.weights_learned, [part.weight for part in fused.inputs]) == (False, [1, 9])
 
 
 def reel(seed, bars=32):
@@ -250,13 +252,13 @@ def reel(seed, bars=32):
 def test_another_tune_in_the_same_key_and_tempo_is_left_out(seed):
     takes = [sloppy(reel(seed), take) for take in (1, 2)]
     fused = fuse([reel(seed), *takes, reel(seed + 100)])
-    assert [part.left_out for part in fused.parts] == [None, None, None, DIFFERENT]
+    assert [part.left_out for part in fused.inputs] == [None, None, None, DIFFERENT]
 
 
 def test_takes_of_music_that_loops_are_one_performance():
     onset_s = 1 + np.arange(400) / 4
     loop = Notes.of(onset_s, onset_s + 0.2, np.resize([60, 64, 67, 64], 400))
-    assert not any(part.left_out for part in fuse([sloppy(loop, 1), sloppy(loop, 2)]).parts)
+    assert not any(part.left_out for part in fuse([sloppy(loop, 1), sloppy(loop, 2)]).inputs)
 
 
 def test_unisons_fuse_to_whole_notes():
@@ -276,6 +278,6 @@ def test_any_parts_of_one_piece_fuse_to_notes_of_it(seed, lengths, with_recordin
         fused = fuse(inputs)
     except DifferentPerformancesError:
         return
-    assert np.isfinite([part.weight for part in fused.parts]).all()
+    assert np.isfinite([part.weight for part in fused.inputs]).all()
     assert np.isfinite(fused.notes.rows()).all()
     assert set(fused.notes.pitch) <= set(piece.pitch)

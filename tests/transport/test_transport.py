@@ -56,6 +56,16 @@ def test_weights_place_the_barycenter_between_two_bumps():
     assert merged[0] @ x == pytest.approx(44, abs=0.1)
 
 
+def test_a_barycenter_that_does_not_converge_is_logged(caplog, monkeypatch):
+    votes, weights = np.random.default_rng(0).dirichlet(np.ones(5), (2, 3)), np.array([0.5, 0.5])
+    class_barycenter(votes, weights, COST, 0.15)
+    class_barycenter(votes, weights, COST, 0.15, 10)
+    assert not caplog.records
+    monkeypatch.setattr("app.transport.class_barycenter.TOLERANCE", -1)
+    class_barycenter(votes, weights, COST, 0.15)
+    assert caplog.messages == ["The barycenter of 3 rows did not converge in 2000 iterations"]
+
+
 def test_ptd_worked_by_hand():
     # Three quarters of the mass stay, and one quarter moves 3 s and 4 semitones.
     assert ptd(Notes.of([0, 3], [3, 4], [60, 64]), Notes.of([0], 9, 60)) == pytest.approx(1.25)

@@ -19,7 +19,7 @@ from app.api.guard import guarded_router, needs
 from app.api.resources import Body
 from app.api.state import AppState, State
 from app.api.uploads import Upload, path_of
-from app.compute.fusion import Take, fuse_takes, labels_of, read_take
+from app.compute import fusion
 from app.transcription.engines import Engine
 from app.transcription.formats import NoteFormat
 from app.transcription.fusion_schema import Fusion
@@ -34,13 +34,16 @@ def _split(values: list[object]) -> list[str]:
 
 
 Weights = Annotated[
-    list[Annotated[float, Field(ge=0, le=1e9, examples=[1])]], BeforeValidator(_split)
+    list[Annotated[float, Field(ge=0, le=fusion.MOST_WEIGHT, examples=[1])]],
+    BeforeValidator(_split),
 ]
 
 
 class FusionForm(Body):
     file: list[Upload] = Field(
-        min_length=2, max_length=16, description="Recordings, MIDI, or notes as CSV or JSON."
+        min_length=fusion.FEWEST_INPUTS,
+        max_length=fusion.MOST_INPUTS,
+        description="Recordings, MIDI, or notes as CSV or JSON. The first one sets the timing.",
     )
     weights: Weights = Field([], description="One for each file, in order. Learned if left out.")
 
@@ -53,9 +56,10 @@ async def fuse(
     engine: ChosenEngine,
     note_format: ChosenFormat,
 ) -> Response:
-    """Fuse 2 to 16 takes or transcriptions of one performance by their Wasserstein barycenter.
+    """Fuse 2 to 16 recordings, transcriptions or scores of one piece by a Wasserstein barycenter.
 
-    The notes are on the first input's clock, and a note's confidence is its share of support.
+    The inputs may differ in tempo, key, repeats and length. The notes are on the first input's
+    clock, and a note's confidence is its share of support.
     Unless weights are given, each input's reliability is learned from the files.
     """
     return await _fused(state, form, form.weights or weights, engine, note_format)
@@ -76,28 +80,26 @@ async def fuse_to_file(
 async def _fused(
     state: State, form: FusionForm, weights: list[float], engine: Engine, note_format: NoteFormat
 ) -> Response:
-    if weights and (len(weights) != len(form.file) or not any(weights)):
-        raise errors.InvalidRequestError(
-            f"Give {len(form.file)} weights, one for each file and not all 0."
-        )
+    fusion.check_weights(weights, len(form.file))
     names = [(upload.filename or "")[:100] for upload in form.file]
+    files = await asyncio.to_thread(fusion.input_files, names, list(map(path_of, form.file)))
     turns = asyncio.Semaphore(state.processes.count)
 
-    async def read(index: int) -> Take:
-        path = path_of(form.file[index])
+    async def read(file: fusion.InputFile) -> fusion.ReadInput:
         async with turns:
             try:
-                return await state.processes_for(path).call(
-                    read_take, names[index], path, state.services.limits, engine
+                return await state.processes_for(file.path).call(
+                    fusion.read_input, file, state.services.limits, engine
                 )
             except errors.GreenroomError as error:
-                raise type(error)(f"{labels_of(names)[index]}: {error}") from error
+                raise fusion.naming(file, error) from error
 
-    takes = []
-    for outcome in await asyncio.gather(*map(read, range(len(names))), return_exceptions=True):
+    found = {}
+    for outcome in await asyncio.gather(*map(read, dict.fromkeys(files)), return_exceptions=True):
         if isinstance(outcome, BaseException):
             raise outcome
-        takes.append(outcome)
+        found[outcome.file] = outcome
+    inputs = [found[file] for file in files]
     return notes_response(
-        await state.processes.call(fuse_takes, takes, weights, engine, note_format)
+        await state.processes.call(fusion.fuse_inputs, inputs, weights, engine, note_format)
     )
