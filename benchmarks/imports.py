@@ -77,7 +77,7 @@ def main(
     postgres: bool = False,
     files: int = 400,
 ) -> None:
-    """The files are copies of SONG, an MP3, made distinct by a trailing tag."""
+    """The files are copies of SONG, an MP3, made distinct by a few bytes after their audio."""
     analyses = analysis or [DEFAULT_TASK]
     heading("Cores", "Bare files/s", "Bare CPU ms", "Imported files/s", "CPU ms", "Database kB")
     with TemporaryDirectory() as inbox, backend(postgres) as new:
@@ -85,7 +85,7 @@ def main(
         paths = [Path(inbox, "timed", f"{number}.mp3") for number in range(files)]
         for number, path in enumerate(paths + warm):
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(song.read_bytes() + f"TAG{number:<125}".encode())
+            path.write_bytes(song.read_bytes() + f"{number:<128}".encode())
         os.sync()  # Or the first commits would wait for those copies to reach the disk.
         for count in cores or (1, 2):
             settings = new() | {"import_roots": inbox, "processes": "1", "embedded_worker": "false"}

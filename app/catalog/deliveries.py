@@ -341,7 +341,8 @@ def _add(connection: sa.Connection, plans: Sequence[Plan]) -> list[Row]:
 
 def _update(connection: sa.Connection, track: Row, plan: Plan, key_id: str | None) -> bool:
     if plan.outcome is not Outcome.REPLACED:
-        return rewrite(connection, track, plan.values)
+        # Callers do not see a track's folder, but its name is part of the text that is judged.
+        return rewrite(connection, track, plan.values) or plan.outcome is Outcome.MOVED
     rewrite(connection, track, plan.values | {"errors": {}, "analysed_at": None})
     for of_old_audio in (tables.predictions, tables.label_changes):
         connection.execute(of_old_audio.delete().filter_by(track=track.number))

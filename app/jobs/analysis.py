@@ -17,7 +17,7 @@ from app.analysis.packing import Stored
 from app.analysis.protocol import Analysis, Classifier, Version, with_inputs
 from app.catalog import locks, predictions, summaries, tracks
 from app.catalog.deliveries import Receipt
-from app.catalog.features import has_all, load_features, needs_file, save_features
+from app.catalog.features import has_all, load_features, needs_file, save_features, stored_names
 from app.compute.extraction import (
     Extraction,
     Predictions,
@@ -164,7 +164,7 @@ def _is_recorded(connection: sa.Connection, receipt: Receipt, findings: Findings
     versions = sa.select(made.c.task, made.c.model_version).filter_by(track=track.number)
     return (
         receipt.plan.outcome not in (Outcome.NEW, Outcome.REPLACED)
-        and not findings.extraction.features
+        and findings.features.keys() <= stored_names(connection, findings.digest)
         and _errors(track, findings) == track.errors
         and findings.predictions.keys() <= set(map(tuple, connection.execute(versions)))
     )

@@ -1,15 +1,19 @@
-"""Giving the tracks of earlier releases their audio hash, when their files are next read."""
+"""Giving the tracks and blocks of earlier releases their audio hash."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import sqlalchemy as sa
+
+from app.catalog.contents import hash_of
 from app.compute.extraction import audio_hash_of
 from app.errors import GreenroomError, TemporaryError
 from app.media.kinds import Kind
 from app.services import Services
 from app.store.files import scratch_file
-from app.store.tables import Row, tracks
+from app.store.tables import Row, blocks, tracks
 
 Run: TypeAlias = Callable[..., Any]
 """Calls a function in a child process."""
@@ -45,3 +49,17 @@ def identify(services: Services, run: Run, track: Row) -> bool:
             raise
         except GreenroomError:
             return False
+
+
+def identify_blocks(services: Services, run: Run) -> None:
+    """A block of a location, as an external_id, takes on the audio of the file there."""
+    with services.database.read() as connection:
+        names = connection.scalars(sa.select(blocks.c.external_id).filter_by(audio_hash=None)).all()
+    for location in services.sources.stamps(
+        list(filter(services.sources.is_location, filter(None, names)))
+    ):
+        with suppress(GreenroomError), scratch_file(services.scratch) as path:
+            services.sources.fetch(location, path, services.settings.max_upload_bytes)
+            audio_hash = run(audio_hash_of, path) or hash_of(path)
+            block = blocks.update().filter_by(external_id=location, audio_hash=None)
+            services.database.execute(block.values(audio_hash=audio_hash))

@@ -16,7 +16,7 @@ from app.catalog.matching import Found, Matcher, Target
 from app.compute.extraction import audio_hash_of
 from app.errors import AnalysisFailedError, GreenroomError, StoreRefusedError
 from app.jobs.context import Context
-from app.jobs.identities import identify
+from app.jobs.identities import identify, identify_blocks
 from app.jobs.import_batches import SETTLE
 from app.jobs.import_files import import_key
 from app.services import Services
@@ -84,8 +84,9 @@ def has_tracks_under(connection: sa.Connection, prefix: str | None) -> bool:
     return bool(prefix and connection.scalar(sa.select(sa.exists().where(_under(prefix)))))
 
 
-def identify_unlisted(context: Context, job: Row) -> None:
-    """Let tracks from an earlier release be recognised if their files were moved and retagged."""
+def identify_earlier(context: Context, job: Row) -> None:
+    """Let an earlier release's blocks and tracks be known in files that were moved and retagged."""
+    identify_blocks(context.services, context.run)
     for chunk in _unlisted(context.services, job, tracks.c.audio_hash == tracks.c.content_hash):
         for track in chunk:
             identify(context.services, context.run, track)
@@ -166,12 +167,14 @@ def _unlisted(
     """The tracks under the import's prefix that none of its items is for, some at a time."""
     if not (prefix := job.state.get("prefix")):
         return
-    has_item = sa.exists().where(
-        import_items.c.job_id == job.id, import_items.c.track_id == tracks.c.id
-    )
-    query = sa.select(tracks.c.number).where(_under(prefix), ~has_item, *conditions)
+    # Not a join: PostgreSQL has no statistics of a new job's items, and may take quadratic time.
     with services.database.read() as connection:
-        numbers = sorted(connection.scalars(query))
+        query = sa.select(tracks.c.id, tracks.c.number).where(_under(prefix), *conditions)
+        unlisted = dict(connection.execute(query).all())
+        listed = sa.select(import_items.c.track_id).filter_by(job_id=job.id)
+        for track_id in connection.scalars(listed) if unlisted else ():
+            unlisted.pop(track_id, None)
+    numbers = sorted(unlisted.values())
     for start in range(0, len(numbers), TRACKS_PER_WRITE):
         chosen = tracks.c.number.in_(numbers[start : start + TRACKS_PER_WRITE])
         with services.database.read() as connection:

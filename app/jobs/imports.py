@@ -113,7 +113,7 @@ def _start(context: Context, job_id: str) -> None:
     job = context.advance(job_id)
     if job.total is None:
         _list(context.services, job)
-    import_sync.identify_unlisted(context, context.advance(job_id))
+    import_sync.identify_earlier(context, context.advance(job_id))
     with context.services.database.write() as connection:
         _make_batches(context.services, connection, job_id)
 

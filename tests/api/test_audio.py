@@ -33,6 +33,22 @@ def test_a_file_comes_whole_or_in_a_range(stored):
     assert (past.status_code, past.headers["content-range"]) == (416, f"bytes */{len(data)}")
 
 
+def test_a_file_is_sent_on_the_conditions_of_its_etag(server):
+    track = server.add(midi(61))
+    tag = f'"{track["sha256"]}"'
+    for headers, status in (
+        ({"If-None-Match": f'"other", W/{tag}'}, 304),
+        ({"If-None-Match": "*", "Range": "bytes=0-0"}, 304),
+        ({"If-None-Match": '"other"'}, 200),
+        ({"If-Match": f'"other", {tag}', "Range": "bytes=0-0"}, 206),
+        ({"If-Match": f"W/{tag}"}, 412),
+        ({"If-Match": '"other"', "If-None-Match": tag}, 412),
+    ):
+        answer = server.api.get(f"/tracks/{track['id']}/file", headers=headers)
+        assert answer.status_code == status, headers
+        assert status == 412 or answer.headers["etag"] == tag
+
+
 @pytest.mark.parametrize(
     ("header", "expected"),
     [

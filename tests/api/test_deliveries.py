@@ -4,9 +4,10 @@ import csv
 import io
 import secrets
 
+import numpy as np
 import pytest
 
-from tests.sounds import live_wav, midi, studio_wav
+from tests.sounds import live_wav, midi, studio_wav, wav
 from tests.tagged import tagged
 
 
@@ -85,6 +86,37 @@ def test_a_corrected_master_keeps_the_id_the_fields_and_the_label(stored, how):
     ]
     assert stored.api.get(f"{path}/file").content == master
     assert stored.api.put(f"{path}/file", files={"file": midi()}).status_code == 422
+
+
+def test_a_replaced_file_changes_no_field_and_a_silent_one_changes_nothing(stored):
+    query = {"name_as_title": True, "analyses": "live-studio"}
+    files = {"file": ("Harbour Lights.flac", tagged(310))}
+    track = stored.analysed(stored.ok("POST", "/tracks", files=files, params=query))
+    path = f"/tracks/{track['id']}"
+    refusal = stored.api.put(f"{path}/file", files={"file": wav(np.zeros(200_000))})
+    assert (refusal.status_code, refusal.json()["code"]) == (422, "silent")
+    assert stored.api.get(f"{path}/file").content == files["file"][1]
+    for seed in (310, 311):
+        master = tagged(seed, title="HL_MASTER_v3_final", album="Bounces")
+        after = stored.analysed(stored.ok("PUT", f"{path}/file", files={"file": master}))
+        assert (after["title"], after["album"]) == ("Harbour Lights", None)
+        assert stored.api.get(f"{path}/file").content == master
+
+
+def test_a_track_without_an_id_can_be_blocked_and_let_in_again(stored):
+    def send(**tags):
+        return stored.api.post("/tracks?analyses=live-studio", files={"file": tagged(312, **tags)})
+
+    stored.ok("DELETE", f"/tracks/{send(title='Withdrawn').json()['id']}", params={"block": True})
+    block = stored.ok("GET", "/blocks")["items"][0]
+    assert (block["external_id"], block["title"], block["blocks_audio"]) == (
+        None,
+        "Withdrawn",
+        True,
+    )
+    assert f"DELETE /v1/blocks/{block['id']}" in send(title="Disguised").json()["detail"]
+    stored.ok("DELETE", f"/blocks/{block['id']}")
+    assert send().status_code == 201
 
 
 def test_a_blocked_id_stays_out_until_it_is_unblocked(stored):

@@ -98,6 +98,29 @@ def test_a_manifest_s_unknown_columns_are_named(tmp_path, text):
     assert listing.unknown_columns == ["titel", "label"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Path,Track Title,Version,Track #,UPC/EAN,Live/Studio\na.mp3,Rain,Edit,3,123456789012,Y\n",
+        "File,Title,Song,Mix,Track No.,Barcode,Is Live?\na.mp3,Rain,x,Edit,3,123456789012,TRUE\n",
+        '{"File": "a.mp3", "Track Title": "Rain", "version": "Edit", "track_number": "3", '
+        '"EAN": "123456789012", "live_studio": true}',
+    ],
+)
+def test_a_manifest_may_have_the_headers_and_flags_of_a_delivery(tmp_path, text):
+    (path := tmp_path / "list").write_text(text)
+    assert list(Listing(Sources([])).manifest(path, "/in/list")) == [
+        {"file": "/in/a.mp3", "title": "Rain", "version": "Edit", "track_number": "3"}
+        | {"upc": "123456789012", "live_studio": "live"}
+    ]
+
+
+def test_a_column_named_track_is_not_taken_for_a_number_if_it_may_be_the_title(tmp_path):
+    (path := tmp_path / "list").write_text("file,Track,live_studio\na.mp3,Rain,n\n")
+    (entry,) = (listing := Listing(Sources([]))).manifest(path, "/in/list")
+    assert (entry["live_studio"], listing.unknown_columns) == ("studio", ["track"])
+
+
 def test_a_manifest_in_another_encoding_is_refused_with_the_remedy(tmp_path):
     (path := tmp_path / "list").write_bytes(b"file\n" + b"a.mp3\n" * 9000 + b"caf\xe9.mp3\n")
     with pytest.raises(InvalidRequestError, match="UTF-8"):

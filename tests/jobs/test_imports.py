@@ -91,6 +91,49 @@ def test_a_bucket_prefix_is_imported(stored, request):
     )
 
 
+def test_a_bucket_is_synced_by_its_etags_and_its_files_are_played_in_place(stored, request):
+    if "storage_url" not in stored.settings:
+        pytest.skip("needs the S3 server")
+    bucket = request.getfixturevalue("s3").store("s3://inbox")
+
+    def outcomes(**source):
+        job, items = run(stored, in_place=True, **source)
+        moved = stored.ok("GET", f"/imports/{job['id']}/items", params={"outcome": "moved"})
+        assert len(moved["items"]) == job["result"]["moved"]
+        return {item["source"].rpartition("/")[2]: item["outcome"] for item in items}
+
+    prefix = "s3://inbox/allowed/sync"
+    for name, seed in (("a", 57), ("b", 58), ("c", 59)):
+        bucket.put(f"allowed/sync/{name}.mid", midi(seed))
+    assert set(outcomes(prefix=prefix).values()) == {"new"}
+    bucket.put("allowed/sync/d.mid", midi(58))
+    for name in "bc":
+        bucket.delete(f"allowed/sync/{name}.mid")
+    assert outcomes(prefix=prefix) == {"a.mid": "unchanged", "d.mid": "moved", "c.mid": "missing"}
+    bucket.put("allowed/sync/list.csv", b"file\na.mid\n")
+    assert outcomes(manifest=f"{prefix}/list.csv") == {"a.mid": "unchanged"}
+    (track,) = stored.ok("GET", "/tracks", params={"external_id": f"{prefix}/d.mid"})["items"]
+    assert stored.api.get(f"/tracks/{track['id']}/file").content == midi(58)
+    bucket.put("allowed/sync/d.mid", midi(58)[::-1])
+    assert stored.api.get(f"/tracks/{track['id']}/file").status_code == 404
+
+
+def test_eight_bit_tags_are_counted_and_read_again_in_the_encoding_that_is_named(stored):
+    tag = b"TAG" + "Утро".encode("cp1251").ljust(124, b"\0") + b"\xff"
+    folder = folder_of(stored, "code-page", {"a.mp3": tagged(60, "mp3") + tag})
+    result = run(stored, prefix=str(folder))[0]["result"]
+    assert (result["files_with_8_bit_tags"], "tag_encoding" in result["notes"][0]) == (1, True)
+    job, items = run(stored, prefix=str(folder), tag_encoding="Windows-1251")
+    assert (job["result"]["retagged"], job["result"]["notes"]) == (1, [])
+    assert tracks_of(stored, items)[0]["title"] == "Утро"
+
+
+def test_a_delivery_in_another_format_is_told_what_is_accepted(stored):
+    for source in ({"prefix": f"{stored.inbox}/ern.xml"}, {"manifest": f"{stored.inbox}/a.XLSX"}):
+        refusal = stored.api.post("/imports", json=source)
+        assert (refusal.status_code, "CSV or JSON Lines" in refusal.json()["detail"]) == (422, True)
+
+
 def test_nothing_outside_the_allowed_roots_is_read(stored):
     (stored.inbox / "link").symlink_to(stored.folder)
     outside = [

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from app.catalog import blocks, locks, tracks
 from app.catalog.deliveries import OnConflict
+from app.catalog.features import stored_names
 from app.compute.extraction import extract_and_predict
 from app.errors import SilentError, TooShortError
 from app.jobs import imports
@@ -215,11 +216,14 @@ def test_a_takedown_holds_for_the_audio_until_it_is_lifted(catalogue, music):
 
 
 def test_a_block_of_an_id_alone_takes_on_the_audio_that_an_import_finds_under_it(catalogue, music):
-    put(music, a=tagged(0))
-    catalogue.services.database.transact(lambda one: blocks.add(one, f"{music}/a.flac", None, None))
-    assert catalogue.synced(music) == {"blocked": 1}
-    (music / "a.flac").rename(music / "b.flac")
-    assert catalogue.synced(music) == {"blocked": 1}
+    put(music, a=tagged(0), x__copy=tagged(0), b=tagged(1))
+    for name in (f"{music}/a.flac", "1", "2"):
+        with catalogue.services.database.write() as connection:
+            blocks.add(connection, name, None, None)
+    assert catalogue.synced(music / "x") == {"blocked": 1}
+    (manifest := music / "list.csv").write_text("file,external_id\nb.flac,1\ngone.flac,2\n")
+    assert catalogue.synced(manifest) == {"blocked": 2}
+    assert catalogue.synced(music) == {"blocked": 3}
 
 
 @pytest.mark.parametrize("batch", [1, 8])
@@ -293,6 +297,15 @@ def test_copies_of_one_file_each_follow_their_own_folder(catalogue, music):
     assert {name[1:]: track["id"] for name, track in by_name(catalogue).items()} == {
         name[1:]: track["id"] for name, track in before.items()
     }
+
+
+def test_a_further_analysis_of_unchanged_files_reaches_every_copy(catalogue, music):
+    put(music, a=tagged(0), b=tagged(0, title="Copy"))
+    catalogue.imported(music)
+    catalogue.decoded = 0
+    assert catalogue.imported(music, analyses=["transcription"]) == {"unchanged": 2}
+    first, second = (catalogue.read(stored_names, one) for one in catalogue.tracks("sha256"))
+    assert (first, catalogue.decoded) == (second, 1)
 
 
 def test_a_folder_that_was_emptied_marks_its_own_tracks_only(catalogue, music):

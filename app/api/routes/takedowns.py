@@ -4,16 +4,19 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
+import sqlalchemy as sa
 from fastapi import Depends, Query, Request
 from pydantic import Field
 
 from app.api.guard import guarded_router, needs
 from app.api.resources import Page, Record
-from app.api.state import AppServices, CurrentCaller, Paged
+from app.api.state import AppServices, AppState, CurrentCaller, Paged, State
 from app.catalog import blocks, tracks
 from app.catalog.fields import TrackFields
 from app.errors import InvalidRequestError, NotFoundError, TemporaryError
+from app.jobs.identities import identify
 from app.services import Services
+from app.store import tables
 from app.vocabulary import Scope
 
 router = guarded_router("Catalogue")
@@ -46,12 +49,15 @@ Blocking = Annotated[bool, Query(description="Refuse its `external_id` and its a
 
 @router.delete("/tracks/{track_id}", status_code=204, **DELETING)
 def delete_track(
-    services: AppServices, caller: CurrentCaller, track_id: str, block: Blocking = False
+    state: AppState, caller: CurrentCaller, track_id: str, block: Blocking = False
 ) -> None:
     """Delete a track, and its audio and features unless another track has the same bytes.
 
     A file that was imported in place stays where it is.
     """
+    services = state.services
+    if block:
+        _identify(state, id=track_id)
     services.database.transact(
         lambda connection: tracks.delete(
             connection, services.contents, track_id, caller.key_id, block=block
@@ -62,9 +68,12 @@ def delete_track(
 
 @router.delete("/tracks", status_code=204, **DELETING)
 def delete_track_by_external_id(
-    services: AppServices, caller: CurrentCaller, external_id: ExternalId, block: Blocking = False
+    state: AppState, caller: CurrentCaller, external_id: ExternalId, block: Blocking = False
 ) -> None:
     """Delete the track that has your id. With `block`, it need not have arrived yet."""
+    services = state.services
+    if block:
+        _identify(state, external_id=external_id)
     services.database.transact(
         lambda connection: tracks.delete_by_external_id(
             connection, services.contents, external_id, caller.key_id, block=block
@@ -93,6 +102,15 @@ def lift_block(services: AppServices, caller: CurrentCaller, block_id: str) -> N
     """Let a block's audio and external id in again."""
     with services.database.write() as connection:
         blocks.remove(connection, caller.key_id, id=block_id)
+
+
+def _identify(state: State, **chosen: str) -> None:
+    """Get the audio hash of a track from an earlier release while its file is still there."""
+    with state.services.database.read() as connection:
+        track = connection.execute(sa.select(tables.tracks).filter_by(**chosen)).first()
+    if track:
+        with suppress(TemporaryError):  # A takedown does not wait for the file store.
+            identify(state.services, state.processes.run, track)
 
 
 def _sweep(services: Services) -> None:
