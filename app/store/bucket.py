@@ -155,9 +155,6 @@ class Bucket:
         answer = self._call(lambda client: client.head_object(**self._object(name)))
         return _info(answer["ContentLength"], answer)
 
-    def sizes(self, prefix: str) -> Iterator[tuple[str, int]]:
-        return ((name, info.bytes) for name, info in self.listed(prefix))
-
     def listed(self, prefix: str) -> Iterator[tuple[str, FileInfo]]:
         query = {"Bucket": self._bucket, "Prefix": self._prefix + _as_folder(prefix)}
         while True:

@@ -35,9 +35,6 @@ class Files(Protocol):
     def listed(self, prefix: str) -> Iterator[tuple[str, FileInfo]]:
         """Everything under the folder `prefix`, by its whole name."""
 
-    def sizes(self, prefix: str) -> Iterator[tuple[str, int]]:
-        """The whole name and the bytes of everything under the folder `prefix`."""
-
 
 class Folder:
     def __init__(self, location: str) -> None:
@@ -77,9 +74,6 @@ class Folder:
         with disk_errors():
             for path in filter(Path.is_file, (self._path / prefix).rglob("*")):
                 yield path.relative_to(self._path).as_posix(), FileInfo.of(path.stat())
-
-    def sizes(self, prefix: str) -> Iterator[tuple[str, int]]:
-        return ((name, info.bytes) for name, info in self.listed(prefix))
 
 
 def _open_at_once(path: str, flags: int) -> int:
