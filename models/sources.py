@@ -21,12 +21,14 @@ the paths that they have in the source:
 
 `paths`, and the optional `exclude`, are `fnmatch` patterns, so `*` also matches a slash. `sha256`
 covers the names and contents of the chosen files. For a new source, leave it out and the error
-gives the value. Debian packages come from the mirrors that `apt-get` is configured with.
+gives the value. `npm` in place of `debian` names an npm package. Packages come from wherever
+`apt-get` and `npm` are configured to look.
 """
 
 import hashlib
 import shutil
 import subprocess
+import tarfile
 import tempfile
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
@@ -53,6 +55,12 @@ class Source:
     def holds(self, path: str) -> bool:
         wanted = any(fnmatchcase(path, pattern) for pattern in self.paths)
         return wanted and not any(fnmatchcase(path, pattern) for pattern in self.exclude)
+
+    def files_under(self, root: Path) -> Iterator[tuple[str, bytes]]:
+        for file in root.rglob("*"):
+            path = file.relative_to(root).as_posix()
+            if file.is_file() and not file.is_symlink() and self.holds(path):
+                yield path, file.read_bytes()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,10 +107,20 @@ class Package(Source):
             root = Path(scratch, "root")
             _run("apt-get", "download", f"{self.debian}={self.version}", cwd=scratch)
             _run("dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), root)
-            for file in root.rglob("*"):
-                path = file.relative_to(root).as_posix()
-                if file.is_file() and not file.is_symlink() and self.holds(path):
-                    yield path, file.read_bytes()
+            yield from self.files_under(root)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NpmPackage(Source):
+    npm: str
+    version: str
+
+    def files(self, clones: Path) -> Iterator[tuple[str, bytes]]:
+        with tempfile.TemporaryDirectory() as scratch:
+            _run("npm", "pack", "--ignore-scripts", f"{self.npm}@{self.version}", cwd=scratch)
+            with tarfile.open(next(Path(scratch).glob("*.tgz"))) as archive:
+                archive.extractall(scratch, filter="data")
+            yield from self.files_under(Path(scratch, "package"))
 
 
 def _run(*command: str | Path, cwd: str | None = None) -> bytes:
@@ -112,10 +130,12 @@ def _run(*command: str | Path, cwd: str | None = None) -> bytes:
     return done.stdout
 
 
-def read_sources(listing: Path) -> list[Repository | Package]:
+def read_sources(listing: Path) -> list[Repository | Package | NpmPackage]:
     tables = tomllib.loads(listing.read_text("utf-8"))
     return [
-        (Repository if "git" in table else Package)(name=name, **table)
+        (Repository if "git" in table else NpmPackage if "npm" in table else Package)(
+            name=name, **table
+        )
         for name, table in tables.items()
     ]
 
@@ -129,7 +149,7 @@ def folder_sha256(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def _collect(source: Repository | Package, folder: Path, clones: Path) -> None:
+def _collect(source: Repository | Package | NpmPackage, folder: Path, clones: Path) -> None:
     if folder.exists():
         if folder_sha256(folder) == source.sha256:
             return

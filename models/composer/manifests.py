@@ -1,42 +1,34 @@
-"""The manifest that the recipe's steps hand on, and `greenroom train composer` reads."""
+"""The training files with their labels, as `greenroom evaluate composer` reads them."""
 
 import csv
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-
-COLUMNS = ("file", "label", "group", "source", "title", "free")
 
 
 @dataclass(frozen=True)
 class Row:
     file: Path
     label: str
-    group: str
+    group: str  # One work in all its movements and versions, or all works of an unknown composer.
     source: str
     title: str
     free: bool  # Whether its licence allows any use.
 
 
-def read_rows(path: Path, free_sources: Collection[str] = ()) -> list[Row]:
-    with path.open(encoding="utf-8") as file:
-        return [
-            Row(
-                path.parent / cells["file"],
-                cells["label"],
-                cells["group"],
-                cells["source"],
-                cells["title"],
-                free=cells.get("free") == "yes" or cells["source"] in free_sources,
-            )
-            for cells in csv.DictReader(file)
-        ]
+def read_rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        _, *lines = csv.reader(file)
+    return [
+        Row(Path(name), label, group, source, title, free == "yes")
+        for name, label, group, source, title, free in lines
+    ]
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(COLUMNS)
+        writer.writerow(("file", "label", "group", "source", "title", "free"))
         for row in rows:
             free = "yes" if row.free else "no"
             writer.writerow([row.file.resolve(), row.label, row.group, row.source, row.title, free])

@@ -1,31 +1,30 @@
-"""Gather folk, pop, jazz and game music as MIDI, and add it to a corpus's manifest as `unknown`."""
+"""Folk, pop, jazz and game music as MIDI files, which teach the class `other music`."""
 
 import csv
 import re
 import struct
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import music21
 import numpy as np
-import typer
 
-from app.composer.names import UNKNOWN
+from app.composer.names import OTHER_MUSIC
 from app.errors import GreenroomError
 from app.media.midi import read_midi, write_midi
 from app.media.notes import Notes
 from models.composer.arranging import Chord, LeadSheet, arranged, harmonised, reduced
-from models.composer.manifests import Row, read_rows, write_rows
-from models.sounds import log_uniform
+from models.composer.manifests import Row
+from models.composer.scores import FEWEST_NOTES
+from models.sounds import log_uniform, pick
 
-FREE_SCORES = ("mutopia", "openscore_quartets", "openscore_lieder")
 GAMES = ("cc0-midis", "freedoom", "openttd-openmsx", "planetblupi-music-midi", "simutrans-data")
-TUNE_BOOKS = {"ryansMammoth": 70, "oneills1850": 90, "airdsAirs": 90, "essenFolksong": 130}
+TUNE_BOOKS = {"ryansMammoth": 35, "oneills1850": 45, "airdsAirs": 45, "essenFolksong": 65}
 CLASSICAL_SONGS = re.compile("Mendelssohn|Debussy|Liszt|Brahms|Beethoven|Joplin")
-SONGS, FEWEST_NOTES = 340, 40
+SONGS = 240
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,9 @@ def _band(source: str, name: str, data: bytes, rng: np.random.Generator, *, free
         notes = read_midi(data).notes
     except GreenroomError:
         return Piece(source, name, (), free)
-    return Piece(source, name, (notes, reduced(notes, rng)), free)
+    versions = (notes, reduced(notes, rng))
+    # The free version has little other band music, so it gets both.
+    return Piece(source, name, versions if free else (pick(versions, rng),), free)
 
 
 def _wad_music(data: bytes) -> Iterator[tuple[str, bytes]]:
@@ -94,7 +95,7 @@ def folk_tunes(rng: np.random.Generator) -> Iterator[Piece]:
                 if choice < 0.6
                 else arranged(sheet, rng, plain=choice < 0.85)
             )
-            yield Piece("tune_books", f"{book} {index}", (notes,), free=False)
+            yield Piece("tune-books", f"{book} {index}", (notes,), free=False)
 
 
 def _lead_sheet(path: Path) -> LeadSheet:
@@ -132,26 +133,20 @@ def songs(downloads: Path, rng: np.random.Generator) -> Iterator[Piece]:
         yield Piece("openewld", paths[index].stem, tuple(versions), free=True)
 
 
-def gather(manifest: Path, downloads: Path, out: Path) -> None:
-    """Write OUT/manifest.csv: the rows of MANIFEST, and the music in DOWNLOADS."""
-    rows = read_rows(manifest, free_sources=FREE_SCORES)
-    out.mkdir(parents=True, exist_ok=True)
+def pieces(downloads: Path) -> Iterator[Piece]:
+    """`downloads` has a folder for each source of `sources.toml`."""
     rng = np.random.default_rng(0)
-    for pieces in (
-        game_music(downloads, rng),
-        rwc_music(downloads, rng),
-        folk_tunes(rng),
-        songs(downloads, rng),
-    ):
-        for piece in pieces:
-            for notes in piece.versions:
-                if len(notes) >= FEWEST_NOTES:
-                    path = out / f"{len(rows)}.mid"
-                    path.write_bytes(write_midi(notes))
-                    group = f"{piece.source}:{piece.name}"
-                    rows.append(Row(path, UNKNOWN, group, piece.source, piece.name, piece.free))
-    write_rows(out / "manifest.csv", rows)
+    yield from game_music(downloads, rng)
+    yield from rwc_music(downloads, rng)
+    yield from folk_tunes(rng)
+    yield from songs(downloads, rng)
 
 
-if __name__ == "__main__":
-    typer.run(gather)
+def written(music: Iterable[Piece], out: Path) -> Iterator[Row]:
+    for number, piece in enumerate(music):
+        for version, notes in enumerate(piece.versions):
+            if len(notes) >= FEWEST_NOTES:
+                path = out / f"{number}-{version}.mid"
+                path.write_bytes(write_midi(notes))
+                group = f"{piece.source}:{piece.name}"
+                yield Row(path, OTHER_MUSIC, group, piece.source, piece.name, piece.free)
