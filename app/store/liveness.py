@@ -43,7 +43,7 @@ def connect(*args: Any, silence_s: float, **parameters: Any) -> WatchedConnectio
     connection = WatchedConnection.connect(*args, **parameters)
     # Ask this very server: after a failover, a list of hosts or a DNS name leads to another one.
     info = connection.info
-    same_server = parameters | {
+    same_server: dict[str, Any] = parameters | {
         "host": info.host,
         "hostaddr": info.hostaddr or None,
         "port": info.port,
