@@ -24,8 +24,10 @@ from app.learning.metrics import balanced_accuracy
 from app.learning.model import Model
 
 CERTAINTY = 0.95  # The share of resamples in which the new version must be the better.
-TOLERANCE = 0.01  # The largest loss of balanced accuracy, or rise in false alarms, that is no harm.
-FALSE_ALARMS_PER_TARGET = 0.25  # What one more target found may always cost. Stated.
+TOLERANCE = 0.01  # The largest loss of balanced accuracy that is no harm.
+# Stated, not fitted. False alarms may rise by a few, by a share of the tested tracks, and by this
+# much for each further target that is found.
+CHANCE_FALSE_ALARMS, FALSE_ALARM_SHARE, FALSE_ALARMS_PER_TARGET = 3, 0.005, 0.25
 Reference = Literal["labels", "text"]
 
 
@@ -72,7 +74,8 @@ class Comparison:
         # Against text, a live track that nothing marks counts as a false alarm when it is found.
         # So false alarms may grow in proportion to the targets found.
         per_target = max(old.false_alarms / max(old.found, 1), FALSE_ALARMS_PER_TARGET)
-        allowed = TOLERANCE * self.tracks + per_target * max(new.found - old.found, 0)
+        allowed = CHANCE_FALSE_ALARMS + FALSE_ALARM_SHARE * self.tracks
+        allowed += per_target * max(new.found - old.found, 0)
         return (
             self.candidate < self.active - TOLERANCE
             or new.false_alarms - old.false_alarms > allowed
@@ -110,7 +113,21 @@ def compare(
             before = old.without_text([replace(fold, model=active) for fold in folds])[kept]
             after = new.without_text(folds)[kept]
             comparisons.append(compared(judged_by, truth, artists, before, after, default))
-    return conclusion(comparisons, trainer.wording)
+    withdrawn = 0
+    if trainer.presumes_default and comparisons:
+        unchecked = (catalogue.data.labels == "") & (catalogue.weak_labels == "")
+        withdrawn = withdrawn_labels(old.labels() != default, new.labels() != default, unchecked)
+    return conclusion(comparisons, trainer.wording, withdrawn)
+
+
+def withdrawn_labels(old: Bools, new: Bools, unchecked: Bools) -> int:
+    """How many fewer `unchecked` tracks the new version calls targets, if that could be a harm.
+
+    A test against text counts each of them as a false alarm cured. Were they all right, the recall
+    would fall by their share of the targets, and the balanced accuracy by half of that.
+    """
+    fewer = int(old[unchecked].sum() - new[unchecked].sum())
+    return fewer if fewer > 2 * TOLERANCE * old.sum() else 0
 
 
 def compared(
@@ -129,16 +146,22 @@ def compared(
     return Comparison(judged_by, len(truth), before, after, decisions)
 
 
-def conclusion(comparisons: Sequence[Comparison], wording: Wording) -> GateResult:
-    """A version passes if some test shows a gain, and none shows harm."""
+def conclusion(
+    comparisons: Sequence[Comparison], wording: Wording, withdrawn: int = 0
+) -> GateResult:
+    """A version passes if some test shows a gain, and none shows harm.
+
+    Only labels can show that it was right to have `withdrawn` labels that no text bears on.
+    """
     if not comparisons:
         return GateResult(False, _too_little(wording))
     deciding = max(comparisons, key=lambda one: (one.harms, one.gains))
-    passed = deciding.gains and not deciding.harms
-    return GateResult(passed, _explained(deciding, wording), **vars(deciding))
+    withdrawn *= deciding.judged_by == "text"
+    passed = deciding.gains and not deciding.harms and not withdrawn
+    return GateResult(passed, _explained(deciding, wording, withdrawn), **vars(deciding))
 
 
-def _explained(test: Comparison, wording: Wording) -> str:
+def _explained(test: Comparison, wording: Wording, withdrawn: int) -> str:
     counts, by_text = test.decisions, test.judged_by == "text"
     against = f"their hidden {wording.evidence}" if by_text else "your held-out labels"
     findings = (
@@ -150,18 +173,25 @@ def _explained(test: Comparison, wording: Wording) -> str:
     if by_text and wording.caveat:
         findings += f" {wording.caveat}"
     more = (
-        f"run co-training again when the catalogue has {wording.targets} by more artists, or when "
+        f"run co-training again once the catalogue has {wording.targets} by more artists, or "
         "you have labelled some tracks from the review queue."
     )
     if test.harms:
-        return f"The new version is worse. {findings} Keep the active version, and {more}"
+        return f"The new version did worse. {findings} Keep the active version, and {more}"
+    if withdrawn:
+        return (
+            f"The new version needs a person's check. {findings} In the catalogue as it is, it "
+            f"finds {withdrawn:,} fewer {wording.targets} than the active version, and "
+            f"{wording.evidence} cannot show which is right. Preview its changes and activate it "
+            "if they look right, or label those tracks and run co-training again."
+        )
     if test.gains:
         return (
             f"The new version is better. {findings} The gain holds in {counts.better_in:.0%} of "
             "resamples of the artists, so the version is safe to activate."
         )
     if test.candidate <= test.active:
-        return f"The new version is no better. {findings} Keep the active version, and {more}"
+        return f"The new version did no better. {findings} Keep the active version, and {more}"
     return (
         f"The new version may be better, but that is not certain. {findings} The gain holds in "
         f"{np.floor(100 * counts.better_in):.0f}% of resamples of the artists, and "

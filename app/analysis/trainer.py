@@ -39,6 +39,8 @@ class Trainer(ABC, Generic[Example]):
     """Below this probability a row never gets a pseudo-label."""
     default_label: ClassVar[str] = ""
     """The class of a track in which nothing is found. A withheld label counts as this one."""
+    presumes_default: ClassVar[bool] = False
+    """Whether a test against text takes a track that no text marks to have that class."""
     wording: ClassVar[Wording] = Wording()
 
     @abstractmethod

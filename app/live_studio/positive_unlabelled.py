@@ -40,7 +40,7 @@ CROWD_LOG_ODDS = 2.5  # From which the starting model alone makes a track a posi
 HEAD_SHARE = 0.55  # Of the head's evidence. The starting model already has the rest.
 HALF_TRUST_ARTISTS = 15  # With this many positive artists, the head gets half of its weight.
 HALF_FITTED_ARTISTS = 60  # With this many marked live, (a, b, c) are halfway to the regression's.
-MATCHED_QUANTILES = (0.5, 0.9)  # Of the log odds of the tracks that are not marked live.
+MATCHED_QUANTILES = (0.3, 0.9)  # Of the studio tracks' log odds.
 
 
 @dataclass(frozen=True)
@@ -163,12 +163,14 @@ def _combination(
 
 
 def _on_base_scale(tracks: Tracks, scores: Floats) -> tuple[float, float]:
-    """A scale and shift under which as many tracks sound live as did to the starting model.
+    """A scale and shift under which the studio tracks' scores lie as the starting model's do.
 
     The scale is raised if it would lower the median of the tracks where a crowd is heard.
     """
     both, others = (tracks.base, scores), tracks.usable & ~tracks.marked_live
-    (low, high), (own_low, own_high) = (np.quantile(x[others], MATCHED_QUANTILES) for x in both)
+    studio_share = 1 - likeliest_share(tracks.base[others].tolist())
+    levels = studio_share * np.array(MATCHED_QUANTILES)  # The live tracks are the highest.
+    (low, high), (own_low, own_high) = (np.quantile(x[others], levels) for x in both)
     scale = (high - low + 1e-6) / (own_high - own_low + 1e-6)
     if (crowd := tracks.usable & (tracks.base > CROWD_LOG_ODDS)).any():
         top, own_top = (np.median(x[crowd]) for x in both)

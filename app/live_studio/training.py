@@ -53,6 +53,7 @@ def _with_embedding(extractors: Sequence[str]) -> tuple[str, ...]:
 class LiveStudioTrainer(Trainer[Features]):
     max_unlabelled = 200_000
     default_label = STUDIO
+    presumes_default = True
     wording = Wording(
         "live tracks",
         "other tracks called live",

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.analysis.gate import compared, conclusion
+from app.analysis.gate import compared, conclusion, withdrawn_labels
 from app.analysis.trainer import Wording
 from app.learning.holdout import hold_out
 
@@ -62,6 +62,16 @@ def test_a_gain_against_text_passes_unless_labels_show_harm(found, passed):
     by_labels = comparison(OLD, calls(range(found), range(2)), "labels")
     result = conclusion([by_labels, comparison(OLD, calls(range(30), range(2)))], WORDING)
     assert (result.passed, result.judged_by) == (passed, "text" if passed else "labels")
+
+
+@pytest.mark.parametrize(("judged_by", "passed"), [("text", False), ("labels", True)])
+def test_only_labels_can_show_that_an_untitled_concert_was_rightly_dropped(judged_by, passed):
+    untitled = np.arange(len(TRUTH)) >= 30
+    old, new = calls(range(40)) == "live", calls(range(30)) == "live"
+    assert (withdrawn_labels(old, new, untitled), withdrawn_labels(new, old, untitled)) == (10, 0)
+    result = conclusion([comparison(OLD, calls(range(30)), judged_by)], WORDING, withdrawn=10)
+    assert result.passed == passed
+    assert ("10 fewer live tracks" in result.reason) != passed
 
 
 @pytest.mark.parametrize(("live", "artists"), [(8, 240), (40, 4)])
