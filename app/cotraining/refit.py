@@ -10,7 +10,7 @@ from app.services import Services
 from app.store.tables import Row
 from app.vocabulary import Role
 
-LEAST_KEPT = 0.9  # Of the tracks that taught it and are still stored.
+LEAST_KEPT = 0.9  # Of the tracks that it learned from and that are still stored.
 CHECKED_TRACKS = 2000
 
 
@@ -23,13 +23,13 @@ def refit(services: Services, job_id: str) -> None:
         old = services.registry.get(connection, job.parameters["model_version"])
         shipped = lineage.shipped_counterpart(connection, task, old)
         start = shipped and services.registry.get(connection, shipped.id)
-        taught = lineage.track_ids(connection, old.id, Role.LABELLED) or lineage.track_ids(
+        learned_from = lineage.track_ids(connection, old.id, Role.LABELLED) or lineage.track_ids(
             connection, old.id, Role.MODEL_LABELLED
         )
         rows = chosen_tracks(connection, task, old.description["parameters"]) if start else []
     if not start:
         detail = "It rests on files that were given to `greenroom train`, or on another deployment."
-    elif _share_kept(services, [row for row in rows if row.id in taught], old) < LEAST_KEPT:
+    elif learned_from and _share_kept(services, [row for row in rows if row.id in learned_from], old) < LEAST_KEPT:
         detail = "The audio of too many of the tracks that it learned from is gone."
     else:
         trained = train(services, job_id, start, rows, old.description["parameters"])

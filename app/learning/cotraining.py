@@ -1,7 +1,7 @@
 """The co-training loop, for any task and any strategy.
 
 Each round fits one head per view to the labels so far and asks the strategy which unlabelled rows
-to believe. The paper's strategies keep every row whose mean probability passes a falling threshold.
+to pseudo-label. The paper's strategies keep every row whose mean probability passes a falling threshold.
 `consensus` multiplies the views' odds, draws its rows afresh each round, holds the class ratio
 that it started with, and counts a pseudo-label for less than a true one.
 
@@ -20,13 +20,13 @@ from app.learning.ensemble import Spec, fit_member, plain_model, scaler_for
 from app.learning.model import Model, Rule
 from app.vocabulary import Strategy
 
-THRESHOLD_STEP = 0.02
+THRESHOLD_STEP = 0.02  # The paper's.
 DEFAULT_ROUNDS = {Strategy.CONSENSUS: 8, Strategy.FEATURE_VIEWS: 25, Strategy.CLASSIFIER_VIEWS: 15}
 # These were tuned on the paper's protocol, with simulated tracks, real recordings and scores.
 FINAL_SHARE = 0.8  # Of each class's rows, pseudo-labelled in the last round.
 SHARPNESS = 4  # An inverse temperature, under which the soft counts of wins are near the hard ones.
 SINKHORN_STEPS = 30
-TRUSTED_LABELS = 30  # Per class. With this many, half of a lean towards a class is believed.
+TRUSTED_LABELS = 30  # Per class. With this many, half of a bias towards a class is kept.
 PSEUDO_WEIGHT = 0.3  # And however many there are, together they never outweigh the true labels.
 
 
@@ -100,7 +100,8 @@ def _wins(scores: Floats) -> Floats:
 def _guessed_ratio(probabilities: Floats, label_counts: Ints) -> Floats:
     """Rows per class, going halfway from a new model's count to that of its labels.
 
-    A model of few labels favours some classes by chance, so its mean log odds are taken out first.
+    That is their geometric mean. A model of few labels favours some classes by chance, so the share
+    1 / (1 + (labels per class / TRUSTED_LABELS)^2) of its mean log odds is taken out first.
     """
     log_p = np.log(probabilities + 1e-9)
     chance = 1 / (1 + (label_counts.mean() / TRUSTED_LABELS) ** 2)
@@ -109,7 +110,11 @@ def _guessed_ratio(probabilities: Floats, label_counts: Ints) -> Floats:
 
 
 def _with_ratio(probabilities: Floats, ratio: Floats) -> Floats:
-    """Shift the classes' odds, by Sinkhorn scaling, until each class wins its share of rows."""
+    """Shift the classes' odds until each class wins its share of the rows.
+
+    Sinkhorn scaling finds v such that the rows of p^SHARPNESS * v, each normalised, add up to
+    `ratio`. The result is p * v^(1 / SHARPNESS), normalised.
+    """
     log_p = np.log(probabilities + 1e-12)
     kernel = np.exp(SHARPNESS * (log_p - log_p.max(axis=1, keepdims=True)))
     scaling = np.ones(len(ratio))

@@ -10,7 +10,7 @@ import numpy as np
 from app.arrays import Array, Bools, Floats, Ints
 
 Views = Mapping[str, Floats]  # Each of shape (rows, features).
-BATCH_ROWS = 2000
+BATCH_ROWS = 2000  # 16 MB of the widest view.
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Dataset:
         return len(self.labels)
 
     def __getitem__(self, rows: Ints | Bools) -> "Dataset":
-        columns = self.labels, self.groups, self.weights, self.from_catalogue
-        return Dataset(selected(self.views, rows), *(column[rows] for column in columns))
+        views, labels, groups = selected(self.views, rows), self.labels[rows], self.groups[rows]
+        return Dataset(views, labels, groups, self.weights[rows], self.from_catalogue[rows])
 
     def weighted(self, weight: float) -> Self:
         return replace(self, weights=np.full(len(self), weight))

@@ -15,11 +15,12 @@ from app.learning.metrics import summarise
 from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, Scaler
 from app.transport.class_barycenter import MAX_ITERATIONS, widest_blur
 
+# These are stated, not fitted.
 INNER_FOLDS = 3
 TUNING_ROWS = 1500  # For the search over the members' weights.
-EVEN_PULL = 0.002  # A penalty that keeps those weights near each other when rows are few.
-LEAST_COST = 0.2  # Between two classes. Much nearer ones would leave room for almost no blur.
-BLUR_SHARES = (0.6, 0.8, 1.0)  # Of the widest blur under which the barycenter is well posed.
+UNEVEN_PENALTY = 0.002  # Keeps those weights near each other when rows are few.
+LEAST_COST = 0.2  # Between two classes. Much nearer ones would allow almost no regularisation.
+REG_SHARES = (0.6, 0.8, 1.0)  # Of the largest regularisation under which the barycenter is well posed.
 
 
 @dataclass(frozen=True)
@@ -127,18 +128,21 @@ def _fit_stack(
 
 
 def calibrate(logits: Floats, targets: Ints, weights: Floats) -> Calibration:
-    """The temperature and class biases with the least weighted log loss."""
+    """The inverse temperature s and class biases b that minimise
+
+        sum_i w_i CE(y_i, softmax(s * logits_i + b))  +  |b|^2 / n,    with w summing to 1.
+    """
     wanted = np.eye(logits.shape[1])[targets]
     # Platt's softened targets keep a small, separable sample from giving certainty.
     wanted += (1 / logits.shape[1] - wanted) * 2 / (len(targets) + 2)
     share, seen = weights[:, None] / weights.sum(), np.isin(np.arange(logits.shape[1]), targets)
-    pull = 2 / len(targets)
+    penalty = 2 / len(targets)
 
     def loss(p: Floats) -> tuple[float, Floats]:
         log_p = log_softmax(p[0] * logits + p[1:], axis=1)
         error = share * (np.exp(log_p) - wanted)
-        slope = np.append((error * logits).sum(), seen * (error.sum(axis=0) + pull * p[1:]))
-        return -(share * wanted * log_p).sum() + pull * p[1:] @ p[1:] / 2, slope
+        slope = np.append((error * logits).sum(), seen * (error.sum(axis=0) + penalty * p[1:]))
+        return -(share * wanted * log_p).sum() + penalty * p[1:] @ p[1:] / 2, slope
 
     bounds = [(0.02, 50)] + [(None, None)] * logits.shape[1]
     start = np.append(1, np.zeros(logits.shape[1]))
@@ -160,8 +164,8 @@ def confusion_cost(probabilities: Floats, targets: Ints) -> Floats:
 def fit_merger(rule: Rule, votes: Floats, targets: Ints, weights: Floats) -> Merger:
     """The members' weights with the least log loss on their votes, and a last calibration.
 
-    A barycenter takes the weights of the product rule, which is its limit as the blur goes to 0,
-    and then the best of a few blurs.
+    A barycenter takes the weights of the product rule, which is its limit as `reg` goes to 0,
+    and then the best of a few values of `reg`.
     """
     rows = np.random.default_rng(0).choice(len(targets), TUNING_ROWS, p=weights / weights.sum())
     searched = Rule.PRODUCT if rule is Rule.BARYCENTER else rule
@@ -171,16 +175,16 @@ def fit_merger(rule: Rule, votes: Floats, targets: Ints, weights: Floats) -> Mer
         return float(-np.log(chosen[np.arange(TUNING_ROWS), targets[rows]] + FLOOR).mean())
 
     def loss(p: Floats) -> float:
-        return float(log_loss(Merger(searched, softmax(p[1:])), p[0]) + EVEN_PULL * p[1:] @ p[1:])
+        return float(log_loss(Merger(searched, softmax(p[1:])), p[0]) + UNEVEN_PENALTY * p[1:] @ p[1:])
 
     start = np.append(1, np.zeros(len(votes)))
     best = minimize(loss, start, method="L-BFGS-B", options={"maxiter": 10, "eps": 1e-5}).x
     merger = Merger(rule, softmax(best[1:]))
     if rule is Rule.BARYCENTER:
         cost = confusion_cost(votes.mean(axis=0), targets)
-        blurs = widest_blur(cost) * np.array(BLUR_SHARES)
+        regs = widest_blur(cost) * np.array(REG_SHARES)
         options = (
-            replace(merger, cost=cost, blur=b, iterations=MAX_ITERATIONS) for b in blurs.tolist()
+            replace(merger, cost=cost, reg=reg, iterations=MAX_ITERATIONS) for reg in regs.tolist()
         )
         merger = min(options, key=lambda option: log_loss(option, best[0]))
     return replace(merger, calibration=calibrate(merger.logits(votes), targets, weights))

@@ -19,7 +19,7 @@ from app.learning.heads import Head
 from app.learning.model import Calibration, Member, Merger, Model, Rule, Scaler, UnitScaler
 
 HALF_PRECISION_FROM = 250_000  # Values in one array.
-STORED_AS = {"projector": "front"}  # Fields that format 1 knows by another name.
+STORED_AS = {"projector": "front", "reg": "blur"}  # Fields that format 1 knows by another name.
 FIELD_OF = {stored: name for name, stored in STORED_AS.items()}
 TYPES = {
     kind.__name__: kind

@@ -1,4 +1,8 @@
-"""Ways to fit a head. Each takes standardised rows, classes numbered from 0, and row weights."""
+"""Ways to fit a head. Each takes standardised rows, classes numbered from 0, and row weights.
+
+Their hyperparameters are fixed. Features are scaled to a total variance of 1 for each view, so one
+setting serves views of any width.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -55,10 +59,10 @@ def linear_svm(x: Floats, y: Ints, weights: Floats) -> Linear:
     """With Platt scaling, fitted to the margins with Platt's softened targets."""
     svm = LinearSVC(dual=False).fit(x, y, weights)
     margins = svm.decision_function(x).reshape(len(x), -1)
-    doubt = 1 / (np.bincount(y)[y] + 2)
+    softening = 1 / (np.bincount(y)[y] + 2)
     other = (y + 1 + np.arange(len(y)) % y.max()) % (y.max() + 1)
     platt = LogisticRegression(C=100, max_iter=500).fit(
-        np.vstack([margins, margins]), np.append(y, other), np.append(weights, weights * doubt)
+        np.vstack([margins, margins]), np.append(y, other), np.append(weights, weights * softening)
     )
     bias = platt.coef_ @ svm.intercept_ + platt.intercept_
     return Linear(*_per_class(svm.coef_.T @ platt.coef_.T, bias))

@@ -13,8 +13,8 @@ from app.learning.dataset import Views
 from app.learning.heads import Head
 from app.transport.class_barycenter import class_barycenter
 
-CLIP_DEVIATIONS = 5
-FLOOR = 1e-6
+CLIP_DEVIATIONS = 5  # So that one outlying feature cannot decide a vote.
+FLOOR = 1e-6  # Added to a probability before its logarithm is taken.
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Merger:
     rule: Rule
     weights: Floats
     cost: Floats = field(default_factory=lambda: np.zeros(0))
-    blur: float = 1.0
+    reg: float = 1.0  # The barycenter's entropic regularisation, in the units of `cost`.
     calibration: Calibration = field(default_factory=Calibration)
     base: "Merger | None" = None
     iterations: int = 40  # The barycenter's most. Files without this field were calibrated at 40.
@@ -113,7 +113,7 @@ class Merger:
             return np.tensordot(self.weights, np.log(votes + FLOOR), 1)
         if self.rule is Rule.SUM:
             return np.asarray(np.log(np.tensordot(self.weights, votes, 1) + FLOOR))
-        merged = class_barycenter(votes, self.weights, self.cost, self.blur, self.iterations)
+        merged = class_barycenter(votes, self.weights, self.cost, self.reg, self.iterations)
         return np.asarray(np.log(merged + FLOOR))
 
     def __call__(self, votes: Floats) -> Floats:

@@ -51,7 +51,7 @@ class Tracks:
     base: Floats  # The starting model's log odds of live, at even prior odds.
     marked_live: Bools  # By its text or a label.
     marked_studio: Bools
-    usable: Bools  # The others teach nothing.
+    usable: Bools  # The others are held out.
     artists: Ints
     albums: Ints
 
