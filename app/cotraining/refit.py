@@ -29,7 +29,10 @@ def refit(services: Services, job_id: str) -> None:
         rows = chosen_tracks(connection, task, old.description["parameters"]) if start else []
     if not start:
         detail = "It rests on files that were given to `greenroom train`, or on another deployment."
-    elif learned_from and _share_kept(services, [row for row in rows if row.id in learned_from], old) < LEAST_KEPT:
+    elif (
+        learned_from
+        and _share_kept(services, [row for row in rows if row.id in learned_from], old) < LEAST_KEPT
+    ):
         detail = "The audio of too many of the tracks that it learned from is gone."
     else:
         trained = train(services, job_id, start, rows, old.description["parameters"])

@@ -13,14 +13,18 @@ from app.learning.dataset import Dataset, Views, balanced, folds
 from app.learning.learners import Learner
 from app.learning.metrics import summarise
 from app.learning.model import FLOOR, Calibration, Member, Merger, Model, Rule, Scaler
-from app.transport.class_barycenter import MAX_ITERATIONS, widest_blur
+from app.transport.class_barycenter import MAX_ITERATIONS, largest_reg
 
 # These are stated, not fitted.
 INNER_FOLDS = 3
 TUNING_ROWS = 1500  # For the search over the members' weights.
 UNEVEN_PENALTY = 0.002  # Keeps those weights near each other when rows are few.
 LEAST_COST = 0.2  # Between two classes. Much nearer ones would allow almost no regularisation.
-REG_SHARES = (0.6, 0.8, 1.0)  # Of the largest regularisation under which the barycenter is well posed.
+REG_SHARES = (
+    0.6,
+    0.8,
+    1.0,
+)  # Of the largest regularisation under which the barycenter is well posed.
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,7 @@ def _fit_stack(
 def calibrate(logits: Floats, targets: Ints, weights: Floats) -> Calibration:
     """The inverse temperature s and class biases b that minimise
 
-        sum_i w_i CE(y_i, softmax(s * logits_i + b))  +  |b|^2 / n,    with w summing to 1.
+    sum_i w_i CE(y_i, softmax(s * logits_i + b))  +  |b|^2 / n,    with w summing to 1.
     """
     wanted = np.eye(logits.shape[1])[targets]
     # Platt's softened targets keep a small, separable sample from giving certainty.
@@ -175,14 +179,16 @@ def fit_merger(rule: Rule, votes: Floats, targets: Ints, weights: Floats) -> Mer
         return float(-np.log(chosen[np.arange(TUNING_ROWS), targets[rows]] + FLOOR).mean())
 
     def loss(p: Floats) -> float:
-        return float(log_loss(Merger(searched, softmax(p[1:])), p[0]) + UNEVEN_PENALTY * p[1:] @ p[1:])
+        return float(
+            log_loss(Merger(searched, softmax(p[1:])), p[0]) + UNEVEN_PENALTY * p[1:] @ p[1:]
+        )
 
     start = np.append(1, np.zeros(len(votes)))
     best = minimize(loss, start, method="L-BFGS-B", options={"maxiter": 10, "eps": 1e-5}).x
     merger = Merger(rule, softmax(best[1:]))
     if rule is Rule.BARYCENTER:
         cost = confusion_cost(votes.mean(axis=0), targets)
-        regs = widest_blur(cost) * np.array(REG_SHARES)
+        regs = largest_reg(cost) * np.array(REG_SHARES)
         options = (
             replace(merger, cost=cost, reg=reg, iterations=MAX_ITERATIONS) for reg in regs.tolist()
         )
