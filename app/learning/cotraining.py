@@ -1,9 +1,9 @@
 """The co-training loop, for any task and any strategy.
 
 Each round fits one head per view to the labels so far and asks the strategy which unlabelled rows
-to pseudo-label. The paper's strategies keep every row whose mean probability passes a falling threshold.
-`consensus` multiplies the views' odds, draws its rows afresh each round, holds the class ratio
-that it started with, and counts a pseudo-label for less than a true one.
+to pseudo-label. The paper's strategies keep every row whose mean probability passes a falling
+threshold. `consensus` multiplies the views' odds, draws its rows afresh each round, holds the class
+ratio that it started with, and counts a pseudo-label for less than a true one.
 
 Nicolas Auguin and Pascale Fung, "Co-Training for Classification of Live or Studio Music
 Recordings", Proceedings of LREC 2014.

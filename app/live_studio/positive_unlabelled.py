@@ -33,6 +33,7 @@ from app.learning.dataset import balanced
 from app.live_studio.share import likeliest_share
 
 FOLDS = 5
+EM_STEPS = 3  # More change nothing on released recordings.
 FEWEST_ARTISTS = 3  # On each side. With fewer, a fold's head would have nothing to learn from.
 # These were chosen on 821 released recordings. The AUC moves little with any one of them.
 RIDGE = 0.3  # For rows of unit length.
@@ -181,12 +182,14 @@ def _on_base_scale(tracks: Tracks, scores: Floats) -> tuple[float, float]:
 def _regression(tracks: Tracks, h: Floats, log_odds: Floats) -> Floats:
     """(a, b, c) of the tracks marked live against the others, with both classes counting the same.
 
-    An unmarked track weighs as its probability of being a studio's, given its `log_odds`.
+    An unmarked track weighs as its probability of being a studio's: at first by its `log_odds`, and
+    then by each step's result, as in EM.
     """
-    weights = _artist_weights(tracks.artists, tracks.marked_live, tracks.usable)
-    unmarked, live = log_odds[tracks.unmarked], tracks.marked_live.astype(int)
-    weights[tracks.unmarked] *= expit(-unmarked - logit(likeliest_share(unmarked.tolist())))
-    fitted = LogisticRegression().fit(
-        np.column_stack([tracks.base, h]), live, balanced(live, weights)
-    )
+    scores, live = np.column_stack([tracks.base, h]), tracks.marked_live.astype(int)
+    by_artist = _artist_weights(tracks.artists, tracks.marked_live, tracks.usable)
+    fitted = LogisticRegression(warm_start=True)
+    for _ in range(EM_STEPS):
+        prior = logit(likeliest_share(log_odds[tracks.unmarked].tolist()))
+        weights = by_artist * np.where(tracks.unmarked, expit(-log_odds - prior), 1)
+        log_odds = fitted.fit(scores, live, balanced(live, weights)).decision_function(scores)
     return np.append(fitted.coef_[0], fitted.intercept_)

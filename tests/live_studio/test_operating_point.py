@@ -99,3 +99,8 @@ def test_many_labels_overrule_probabilities_that_are_too_sure():
 def test_wilson_intervals_worked_by_hand():
     assert (rate(8, 10).low, rate(8, 10).high) == pytest.approx((0.4902, 0.9433), abs=1e-4)
     assert rate(0, 0) is None
+
+
+def test_a_handful_of_tracks_are_judged_at_even_odds():
+    assert called([track(0.5)] + [track(-3)] * 18).sum() == 1
+    assert called([track(0.5)] + [track(-3)] * 19).sum() == 0

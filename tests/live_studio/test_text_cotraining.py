@@ -17,7 +17,8 @@ from app.learning.metrics import balanced_accuracy
 from app.learning.model import Rule
 from app.learning.overlap import file_marks, in_pool
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.text_cotraining import live_log_odds, with_weak_labels
+from app.live_studio.learned_words import learn_words
+from app.live_studio.text_cotraining import fit_head, live_log_odds, with_weak_labels
 from app.vocabulary import Role
 
 
@@ -35,7 +36,7 @@ def tracks(count, seed, share=0.3, room=0.5):
 
 
 def titled(data, marker="(Live)", share=0.7):
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(99)
     marked = (data.labels == "live") & (rng.random(len(data)) < share)
     names = rng.choice(["Love", "Rain", "Road", "Home", "Fire"], len(data))
     texts = [
@@ -52,6 +53,12 @@ def start():
 
 def cotrained(start, catalogue, rounds=2):
     return cotrain(LiveStudio(), start, None, catalogue, Plan(rounds=rounds))
+
+
+def stricter(model):
+    calibration = model.merger.calibration
+    calibration = replace(calibration, bias=calibration.bias + np.array([-4, 4]))
+    return replace(model, merger=replace(model.merger, calibration=calibration))
 
 
 def auc(model, room=0.5):
@@ -125,25 +132,56 @@ def test_an_untitled_concert_is_not_learned_as_studio(start):
     assert after >= max(before, 8)
 
 
-def test_a_head_that_only_remembers_its_tracks_does_not_pass(start):
-    """With many features and no signal, a head fits the titled tracks and nothing else."""
-    data = tracks(300, 1, room=0)
-    data.views["hidden"] = np.random.default_rng(0).normal(size=(300, 400))
-    found = cotrained(start, titled(data))
-    assert not found.gate.passed
-    assert found.curve[-1].extras["text_auc"] < found.curve[0].extras["text_auc"] + 0.03
+def test_the_gates_heads_are_fitted_without_the_text_of_the_tracks_that_they_judge(start):
+    catalogue = titled(tracks(300, 1))
+    folds = fit_head(start, catalogue, np.zeros(300, bool), Plan(rounds=1)).folds
+    assert sorted(np.concatenate([fold.rows for fold in folds])) == list(range(300))
+    artists = [set(catalogue.data.groups[fold.rows]) for fold in folds]
+    assert sum(map(len, artists)) == len(set(catalogue.data.groups))
+    texts = [
+        TrackText() if row in folds[0].rows else one for row, one in enumerate(catalogue.texts)
+    ]
+    blind = fit_head(start, replace(catalogue, texts=texts), np.zeros(300, bool), Plan(rounds=1))
+    views = catalogue.data.views
+    np.testing.assert_allclose(
+        folds[0].model.probabilities(views), blind.model.probabilities(views), atol=1e-4
+    )
 
 
 def test_the_gate_sees_a_version_that_ranks_as_well_but_calls_too_few_live(start):
     catalogue, rows = titled(tracks(600, 1)), np.arange(600)
-    calibration = start.merger.calibration
-    shy = replace(calibration, bias=calibration.bias + np.array([-4, 4]))
-    model = replace(start, merger=replace(start.merger, calibration=shy))
+    model = stricter(start)
     said = np.array(["live" if "Live" in text.title else "studio" for text in catalogue.texts])
     fitted = Fitted(model, [], [], [Fold(model, rows, said)])
     result = gate.compare(LiveStudio(), start, fitted, catalogue, np.zeros(600, bool))
     assert result.decisions.candidate.found < result.decisions.active.found / 2
     assert "worse" in result.reason
+
+
+def test_the_gate_hides_the_text_and_judges_at_the_catalogues_operating_point(start):
+    data = tracks(600, 1, share=0.1)
+    catalogue, rows = titled(data, share=1), np.arange(600)
+    decider = Decider(LiveStudio(), start, catalogue)
+    hidden = decider.without_text([Fold(start, rows, data.labels)]) == "live"
+    sound = live_log_odds(start, data.views)
+    assert 0 < hidden.sum() < (decider.labels() == "live").sum() / 2
+    assert sound[~hidden].max() > 2.5
+
+
+def test_a_version_that_drops_untitled_live_tracks_waits_for_a_person(start):
+    catalogue = with_weak_labels(start, titled(tracks(600, 1)))
+    fitted = fit_head(start, catalogue, np.zeros(600, bool), Plan(rounds=1))
+    fitted = replace(fitted, model=stricter(fitted.model))
+    result = gate.compare(LiveStudio(), start, fitted, catalogue, np.zeros(600, bool))
+    assert not result.passed
+    assert "fewer live tracks" in result.reason
+
+
+def test_one_artists_tour_is_no_word_for_live():
+    texts = [TrackText("Song", "Summer Tour")] * 30 + [TrackText("Song")] * 300
+    sound = np.where(np.arange(330) < 30, 5.0, -2.0)
+    assert learn_words(texts, np.arange(330) // 30, sound) == {}
+    assert list(learn_words(texts, np.arange(330) // 5, sound)) == ["summer", "tour"]
 
 
 def test_artists_whose_titles_taught_the_active_version_are_no_test_of_it(start):
@@ -169,6 +207,8 @@ def test_a_claim_of_studio_yields_to_applause_but_a_claim_of_live_stands(start):
     claims = replace(Catalogue.of(data), reviewed=np.array([False, True, False, False]))
     believed = with_weak_labels(start, claims).data.labels
     assert believed.tolist() == ["", "studio", "live", "studio"]
+    marked = replace(claims, texts=[TrackText("Song (Live)")] * 4)
+    assert with_weak_labels(start, marked).data.labels.tolist() == ["", "studio", "live", ""]
 
 
 def test_labels_are_judged_on_artists_that_taught_nothing(start):

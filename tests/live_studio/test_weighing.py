@@ -103,3 +103,15 @@ def test_a_margin_is_taken_off_an_albums_tracks():
     album = [TrackEvidence(3), TrackEvidence(-1)]
     plain, strict = (weigh(album, OperatingPoint(0.05, 0.05, margin)) for margin in (0, 2))
     assert [one.log_odds - 2 for one in plain] == [one.log_odds for one in strict]
+
+
+def test_running_on_says_nothing_where_no_crowd_is_heard():
+    sounds = [1, 0.5, -1, 1.5, 0, -1]
+    joined, apart = ([TrackEvidence(s, runs_on=on) for s in sounds] for on in (True, False))
+    assert weigh(joined, RARE) == weigh(apart, RARE)
+
+
+def test_what_an_album_says_of_a_track_rests_on_its_other_tracks_alone():
+    others = [TrackEvidence(1), TrackEvidence(-1)]
+    low, high = (weigh([TrackEvidence(sound), *others], RARE)[0].album for sound in (-3, 2))
+    assert low == pytest.approx(high)
