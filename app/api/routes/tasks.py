@@ -8,7 +8,6 @@ from app.api.resources import Page
 from app.api.state import AppServices
 from app.catalog.labels import classes
 from app.media.kinds import Kind
-from app.vocabulary import Scope
 
 router = guarded_router("Catalogue")
 
@@ -22,7 +21,7 @@ class TaskDescription(BaseModel):
     any_label: bool = Field(description="Whether a track can be given other labels too.")
 
 
-@router.get("/tasks", **needs(Scope.READ))
+@router.get("/tasks", **needs(None))
 def list_tasks(services: AppServices) -> Page[TaskDescription]:
     """The tasks, the default one first."""
     with services.database.read() as connection:
