@@ -75,7 +75,7 @@ def test_titles_teach_the_sound_and_the_gate_says_that_it_judged_by_text(start):
 
 
 def test_a_taught_model_still_gives_odds_for_a_half_live_catalogue(start):
-    model = cotrained(start, titled(tracks(4000, 1, share=0.05))).model
+    model = cotrained(start, titled(tracks(3000, 1, share=0.05))).model
     live = model.probabilities(tracks(3000, 9, share=0.5).views)[:, 0]
     assert live.mean() == pytest.approx(0.5, abs=0.06)
 
@@ -170,6 +170,7 @@ def test_the_gate_hides_the_text_and_judges_at_the_catalogues_operating_point(st
 
 def test_a_version_that_drops_untitled_live_tracks_waits_for_a_person(start):
     catalogue = with_weak_labels(start, titled(tracks(600, 1)))
+    catalogue = replace(catalogue, settings={"live_share": 0.3})
     fitted = fit_head(start, catalogue, np.zeros(600, bool), Plan(rounds=1))
     fitted = replace(fitted, model=stricter(fitted.model))
     result = gate.compare(LiveStudio(), start, fitted, catalogue, np.zeros(600, bool))
@@ -193,7 +194,7 @@ def test_artists_whose_titles_taught_the_active_version_are_no_test_of_it(start)
 
 def test_many_reviewed_labels_correct_a_model_that_is_wrong_about_a_catalogue(start):
     """On this platform, studio tracks sound to the starting model as if they had a crowd."""
-    data, test = tracks(4000, 1, room=0.6), tracks(1000, 2, room=0.6)
+    data, test = tracks(2000, 1, room=0.6), tracks(1000, 2, room=0.6)
     for one in (data, test):
         one.views["crowd"][:] += 3
     model = cotrained(start, Catalogue.of(data)).model
