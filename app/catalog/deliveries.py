@@ -217,7 +217,7 @@ def _plan(
         known,
         delivery.given,
         delivery.tags or {},
-        imported and imported.location,
+        imported.location if imported else None,
         file_name=delivery.file_name,
         retag=_retag(delivery, known),
         tag_encoding=delivery.tag_encoding,
@@ -246,7 +246,7 @@ def _check_replaceable(known: Row, delivery: Delivery) -> None:
     if delivery.on_conflict is OnConflict.ERROR and not (delivery.imported and is_useless):
         raise ConflictError(
             f"This external_id belongs to track {known.id}, whose audio differs. "
-            "Send on_conflict=replace to replace it."
+            "Send on_conflict=replace (--replace) to replace it."
         )
 
 

@@ -179,7 +179,7 @@ class Matcher:
             holder = (
                 claimed_location(claim),
                 _release(claim, track),
-                Target(track and track.id, name),
+                Target(_id(track), name),
             )
         matched: dict[Found, Target | ConflictError] = {}
         for file in sorted(files, key=lambda file: _distance(file, track) if track else ()):
@@ -192,7 +192,7 @@ class Matcher:
             elif not (file.id_is_tag and track and self._is_other_release(file, track)):
                 chosen = track or self._retagged(file)
                 self._taken |= {chosen.id} if chosen else set()
-                matched[file] = target = Target(chosen and chosen.id, name)
+                matched[file] = target = Target(_id(chosen), name)
                 holder = file.location, file.release, target
         return matched
 
@@ -248,9 +248,9 @@ class Matcher:
             holder = connection.execute(_NAMED, {"name": name}).first()
             is_blocked = bool(track and blocks.matching(connection, [name]))
         if is_blocked or (holder and not _follows_location(holder)):
-            return Target(track and track.id, None)
-        is_other = holder and holder.id != (track and track.id)
-        return Target(track and track.id, name, holder.id if holder and is_other else None)
+            return Target(_id(track), None)
+        is_other = holder and holder.id != _id(track)
+        return Target(_id(track), name, holder.id if holder and is_other else None)
 
 
 @dataclass(frozen=True)
@@ -288,6 +288,10 @@ def _may_have_moved(file: Found, track: Row) -> bool:
     """A single that goes while its album arrives has not become that album's track."""
     unmistakable = file.content.hash == track.content_hash or file.location == track.source
     return unmistakable or not file.release.surely_differs(Release.of(track))
+
+
+def _id(track: Row | None) -> str | None:
+    return track.id if track else None
 
 
 def _distance(file: Found, track: Row) -> tuple[bool, ...]:

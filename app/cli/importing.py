@@ -75,8 +75,8 @@ def _report(result: Mapping[str, Any]) -> None:
     for note in result["notes"]:
         print(note, file=sys.stderr)
     if result["dry_run"]:
-        print("This was a dry run, and nothing was changed.", file=sys.stderr)
-    print(", ".join(f"{result[name]:,} {name}" for name in OUTCOMES) + ".", file=sys.stderr)
+        print("This was a dry run, and nothing was changed.")
+    print(", ".join(f"{result[name]:,} {name}" for name in OUTCOMES) + ".")
     print(f"{result['imported']:,} imported, {result['failed']:,} failed.")
 
 

@@ -126,7 +126,7 @@ def store(services: Services, job: Row, batch: Batch) -> None:
             if file.item.number in pending:
                 rows.append(_refusal(file, error))
                 if isinstance(error, blocks.BlockedError) and file.found and not is_dry:
-                    name = file.found.target and file.found.target.external_id
+                    name = file.found.target.external_id if file.found.target else None
                     blocks.add_audio(connection, name, file.found.content)
         mine = [(file, one) for file, one in batch.ready if file.item.number in pending]
         claimed = _claimed_locations(connection, job, [one for _, one in mine])

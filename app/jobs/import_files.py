@@ -250,4 +250,4 @@ class ImportFile:
     def _is_stored(self, content: Content) -> bool:
         with self._services.database.read() as connection:
             stored = self._services.contents.find(connection, content.hash)
-        return self._services.contents.is_intact(stored and stored.file, content.bytes)
+        return stored is not None and self._services.contents.is_intact(stored.file, content.bytes)

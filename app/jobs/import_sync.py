@@ -48,11 +48,14 @@ def items_for(services: Services, job: Row, entries: Sequence[Entry]) -> list[di
         locations = [found.get(location, location) for location in locations]
         stamps = services.sources.stamps([one for one in locations if one in known])
     else:
-        stamps = {entry["file"]: entry.get("stamp") for entry in entries}
+        stamps = {entry["file"]: entry.get("stamp") or "" for entry in entries}
     rows, reread = [], job.parameters.get("reread")
     for entry, location in zip(entries, locations, strict=True):
         here = known.get(location, ())
-        row = {"source": shown(entry["file"]), "fields": entry | {"location": location}}
+        row: dict[str, Any] = {
+            "source": shown(entry["file"]),
+            "fields": entry | {"location": location},
+        }
         row |= {"status": ItemStatus.PENDING, "outcome": None, "external_id": None}
         row |= {"track_id": here[0].id if here else None}
         for track in here if not reread and stamps.get(location) else ():

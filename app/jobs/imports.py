@@ -54,7 +54,7 @@ def run_import(context: Context, job_id: str, part: int) -> None:
         services.database.execute(ended.where(~_pending(job_id).where(batch).exists()))
     # In a transaction of its own, so that the last batch to end sees that it is the last.
     with services.database.write() as connection:
-        if connection.execute(_pending(job_id).limit(1)).first():
+        if _any_pending(connection, job_id):
             _queue_more(services, connection, job_id)
             return
     _close(context, job_id)
@@ -104,6 +104,11 @@ def _pending(job_id: str) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(import_items).filter_by(job_id=job_id, status=ItemStatus.PENDING)
 
 
+def _any_pending(connection: sa.Connection, job_id: str) -> bool:
+    """The order keeps PostgreSQL from scanning earlier imports' items, hoping for a quick hit."""
+    return connection.execute(_pending(job_id).order_by("number").limit(1)).first() is not None
+
+
 def _batch_size(job: Row) -> int:
     """It is fixed with the listing, since queued parts are numbered by it."""
     return int((job.state or {}).get("batch", SMALL_BATCH))
@@ -113,7 +118,12 @@ def _start(context: Context, job_id: str) -> None:
     job = context.advance(job_id)
     if job.total is None:
         _list(context.services, job)
-    import_sync.identify_earlier(context, context.advance(job_id))
+    job = context.advance(job_id)
+    if not context.services.database.is_sqlite and _batch_size(job) == LARGE_BATCH:
+        # PostgreSQL takes a job that its statistics lack to have one item, and so searches all of
+        # them through any index that starts with the job, for each file.
+        context.services.database.execute(sa.text(f"ANALYZE {import_items.name}"))
+    import_sync.identify_earlier(context, job)
     with context.services.database.write() as connection:
         _make_batches(context.services, connection, job_id)
 
@@ -161,9 +171,13 @@ def _list(services: Services, job: Row) -> None:
         connection.execute(import_items.insert(), rows)
 
     def end(connection: sa.Connection) -> None:
-        state = {"skipped": dict(listing.skipped), "unknown_columns": listing.unknown_columns}
-        state |= {"prefix": listing.prefix, "last_track": last_track}
-        state |= {"batch": LARGE_BATCH if count >= LARGE_FROM_FILES else SMALL_BATCH}
+        state = {
+            "skipped": dict(listing.skipped),
+            "unknown_columns": listing.unknown_columns,
+            "prefix": listing.prefix,
+            "last_track": last_track,
+            "batch": LARGE_BATCH if count >= LARGE_FROM_FILES else SMALL_BATCH,
+        }
         total = None if is_empty else count
         services.jobs.advance(connection, job.id, total=total, done=settled, state=state)
 
@@ -213,7 +227,7 @@ def _close(context: Context, job_id: str) -> None:
     with services.database.write() as connection:
         job = services.jobs.advance(connection, job_id)
         # Look again under the job's lock: it may have been resumed meanwhile.
-        if job.total is None or connection.execute(_pending(job_id).limit(1)).first():
+        if job.total is None or _any_pending(connection, job_id):
             return
         any_deferred = connection.scalar(sa.select(sa.exists().where(*deferred)))
         stage = "matching moved files" if any_deferred else "looking for missing files"
@@ -225,7 +239,7 @@ def _close(context: Context, job_id: str) -> None:
         services.outbox.enqueue(connection, Lane.BULK, JobKind.IMPORT, job_id, NO_BATCH)
 
     def finish(connection: sa.Connection) -> None:
-        if not connection.execute(_pending(job_id).limit(1)).first():
+        if not _any_pending(connection, job_id):
             services.jobs.succeed(connection, job_id, {})
 
     if any_deferred:
