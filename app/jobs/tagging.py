@@ -11,7 +11,7 @@ from app.catalog.tracks import follow_up, rewrite
 from app.compute.extraction import tags_of
 from app.errors import GreenroomError, TemporaryError
 from app.jobs.context import Context
-from app.jobs.identities import identify_file
+from app.jobs.identities import identify_blocks, identify_file
 from app.store.files import scratch_file
 from app.store.job_records import JobKind
 from app.store.tables import Row, audit_log, tracks
@@ -31,6 +31,8 @@ def read_tags(context: Context, job_id: str, after: int) -> None:
         rows = connection.execute(query.order_by(tracks.c.number).limit(TRACKS_PER_PART)).all()
     if state["after"] != after:
         return  # An earlier attempt at this part has finished it.
+    if not after:
+        identify_blocks(services, context.run)
     found = [_tags_of_file(context, track) for track in rows]
     updated = services.database.transact(lambda connection: _redescribe(connection, rows, found))
     counts = {
