@@ -1,11 +1,10 @@
-"""Fusions against their best inputs, and how often different tunes pass for one performance."""
+"""Fusions of one performance against their best inputs."""
 
 import io
 import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,6 @@ from app.transcription.engines import ACCURATE, NEURAL, NMF
 from app.transcription.fusion import fuse
 from app.transcription.reading import fusion_input, heard, notes_in
 from app.transcription.spectrogram import RATE_HZ
-from app.transport.clocks import find_clock
 from app.transport.matching import match
 from benchmarks.measuring import heading, row
 from benchmarks.peers import basic_pitch_notes
@@ -49,7 +47,6 @@ MIXES = (
     *(("recording", f"simulated, {error:.0%}") for error in SMALL_ERRORS),
     ("recording", "the truth with 12% invented"),
 )
-app = typer.Typer()
 
 
 def simulated(truth: Notes, rng: np.random.Generator, error: float, *, drops: bool = True) -> Notes:
@@ -96,9 +93,12 @@ def inputs_of(path: Path, truth: Notes) -> dict[str, Score]:
     return files | {"recording": recording, "reverberant recording": hall}
 
 
-@app.command()
 def mixes(manifest: Path) -> None:
-    """Onset F of the best input, of equal weights and of learned ones."""
+    """Onset F of the best input, of equal weights and of learned ones.
+
+    A mix is not counted where an input is transposed or all are refused, as when a clip's labels
+    are a semitone from its sound.
+    """
     scores: dict[tuple[str, tuple[str, ...]], list[list[float]]] = defaultdict(list)
     for entry in read_manifest(manifest, ("file", "notes", "instrument")):
         truth = notes_in(Path(entry["notes"]), tables=True).notes
@@ -108,7 +108,10 @@ def mixes(manifest: Path) -> None:
         for mix in MIXES:
             inputs = [available[name] for name in mix]
             with suppress(DifferentPerformancesError):
-                fused = [fuse(inputs, weights).notes for weights in ([1] * len(mix), None)]
+                fusions = [fuse(inputs, weights) for weights in ([1] * len(mix), None)]
+                if any(each.time_map and each.time_map.transposition for each in fusions[0].inputs):
+                    continue
+                fused = [fusion.notes for fusion in fusions]
                 each = (alone[name] for name in mix)
                 scores[kind, mix].append([*(score_notes(truth, notes).f for notes in fused), *each])
     for kind in sorted({kind for kind, _ in scores}, reverse=True):
@@ -119,17 +122,5 @@ def mixes(manifest: Path) -> None:
             row(", ".join(mix), len(scores[kind, mix]), *figures, f"{learned - max(means):+.3f}")
 
 
-@app.command()
-def tunes(manifest: Path, source: str) -> None:
-    """Every two MIDI files of one source, and two noisy takes of each."""
-    entries = read_manifest(manifest, ("file", "source"))
-    pieces = [notes_in(Path(entry["file"])).notes for entry in entries if entry["source"] == source]
-    rng = np.random.default_rng(0)
-    takes = [(simulated(notes, rng, 0.25), simulated(notes, rng, 0.25)) for notes in pieces]
-    heading("", "Pairs", "Taken for one performance")
-    for name, pairs in (("Different tunes", list(combinations(pieces, 2))), ("Takes", takes)):
-        row(name, len(pairs), sum(find_clock(*pair) is not None for pair in pairs))
-
-
 if __name__ == "__main__":
-    app()
+    typer.run(mixes)

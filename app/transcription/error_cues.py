@@ -19,7 +19,7 @@ from scipy.stats import rankdata
 
 from app.arrays import Bools, Floats, Ints
 from app.media.notes import Notes, Score
-from app.transport.note_barycenter import Plans
+from app.transport.note_barycenter import REACH_S, Plans
 
 # Semitones from a point to notes that a transcriber may have mistaken it for. Each group is a cue.
 CONFUSED_WITH = ((-12,), (-19,), (-24, -28, -31, -36), (12, 19), (-1, 1), (-2, 2))
@@ -32,6 +32,9 @@ LENGTH_SCALE_S = 0.02
 SHORTEST_S, USUAL_LENGTH_S = 0.03, 0.3
 USUAL_PRECISION = 0.75
 COPY_AGREEMENT = 0.98
+# For `is_single_line` and `wavers`, set on real singing.
+MOST_IN_CHORDS = 0.1
+WAVERING_SHARE, FEWEST_WAVERING, SURPLUS_NOTES = 0.05, 2, 1.15
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,31 @@ def relative_cues(plans: Plans, kinds: Sequence[InputKind]) -> Floats:
         alike = _likeness_cues(plans, row, others)
         cues.append(_stacked([*overall, share, claims[twin], *alike, longer]))
     return np.stack(cues)
+
+
+def is_single_line(notes: Notes) -> bool:
+    """Whether the notes are a voice's or a solo instrument's, with hardly any chords."""
+    return bool(np.count_nonzero(np.diff(notes.onset_s) < CHORD_S) < MOST_IN_CHORDS * len(notes))
+
+
+def wavers(plans: Plans, row: int, trusted: int) -> bool:
+    """Whether an input spreads single notes of the trusted one's line over neighbouring keys.
+
+    Transcribers do that to a voice between two keys, and people do not. The network would take such
+    an input's other differences of a semitone for corrections.
+    """
+    at_s, pitch = plans.support.onset_s, plans.support.pitch
+    mine, theirs = plans.claims[[row, trusted]]
+    if mine.sum() < SURPLUS_NOTES * theirs.sum():
+        return False
+    line = Notes.of(at_s[theirs], (at_s + plans.duration_s[trusted])[theirs], pitch[theirs])
+    roll = _Roll(line, span_s=float(np.ptp(at_s) + line.duration_s.max()))
+    holders = [
+        np.unique(roll.holder(pitch[chosen] + step, at_s[chosen] + REACH_S, ringing_s=0))
+        for step, chosen in ((-1, mine & ~theirs), (0, mine), (1, mine & ~theirs))
+    ]
+    wavering = np.count_nonzero(np.bincount(np.concatenate(holders))[1:] > 1)
+    return bool(wavering >= max(WAVERING_SHARE * len(line), FEWEST_WAVERING))
 
 
 def _stacked(cues: Sequence[ArrayLike]) -> Floats:
@@ -175,8 +203,13 @@ class _Roll:
 
     def holds(self, pitch: Ints, time_s: Floats) -> Bools:
         """Whether a note of that pitch sounds at that time."""
+        return self.holder(pitch, time_s, RINGING_S) > 0
+
+    def holder(self, pitch: Ints, time_s: Floats, ringing_s: float) -> Ints:
+        """A number from 1 up for the note of that pitch that sounds at that time, or else 0."""
         place = pitch * self._pitch_stride_s + time_s
-        return np.asarray(self._ends[np.searchsorted(self._starts, place) - 1] + RINGING_S > place)
+        latest = np.searchsorted(self._starts, place) - 1
+        return np.where(self._ends[latest] + ringing_s > place, latest, 0)
 
     def onsets(self, pitch: Ints, time_s: Floats, within_s: float) -> Ints:
         """How many notes of that pitch start near that time."""

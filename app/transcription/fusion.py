@@ -8,7 +8,7 @@ import numpy as np
 from app.arrays import Bools, Floats
 from app.errors import DifferentPerformancesError
 from app.media.notes import Notes, Score
-from app.transcription.error_cues import InputKind
+from app.transcription.error_cues import InputKind, is_single_line
 from app.transcription.fusion_evidence import heard_log_odds, snapped, with_scores
 from app.transcription.reliability import LEAST_WEIGHT, can_be_rated, plans_to_rate, rate
 from app.transport import note_barycenter
@@ -20,7 +20,8 @@ from app.transport.ptd import ptd
 from app.transport.time_maps import TimeMap
 
 TAIL_S = 2.0  # A note file covers this much after its last note, having no length of its own.
-SAME_CLOCK_S = 0.025  # Transcribers of one recording place their onsets up to this far apart.
+# Transcribers of one recording place their onsets up to this far apart, or a voice's twice as far.
+SAME_CLOCK_S = 0.025
 NO_NOTES = "it has no pitched notes"
 NO_WEIGHT = "its weight is 0"
 DIFFERENT = "it is not the same piece as the others"
@@ -138,7 +139,8 @@ def _learned(
     fused = plans.moved(weights, (log_odds >= 0) & plans.matched.any(axis=0), onset_weights)
     # An offset this small is a transcriber's bias, and the first input's is no truer than others.
     offset_s = np.array([time_map.line.offset_s for time_map in maps])
-    alike = onset_weights * in_time * (np.abs(offset_s) < SAME_CLOCK_S)
+    is_soft = kinds[0].precision is not None and is_single_line(measures[0].notes)
+    alike = onset_weights * in_time * (np.abs(offset_s) < SAME_CLOCK_S * (1 + is_soft))
     return fused.retimed(shift_s=float(alike @ offset_s / alike.sum())), weights
 
 

@@ -16,16 +16,18 @@ learned from rendered music alone (see models/fusion). An input's weight is
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from app.arrays import Floats
 from app.learning.runtime import shipped_network
-from app.transcription.error_cues import InputKind, own_cues, relative_cues
+from app.transcription.error_cues import InputKind, is_single_line, own_cues, relative_cues, wavers
 from app.transport.note_barycenter import Measure, Plans, union
 
 NETWORK = "fusion/reliability.onnx"
 BATCH_POINTS = 2000  # A longer piece is rated in batches, which bounds the memory.
+POOR_SHARE = 0.12  # Of the greatest weight. Beside a network, `nmf` mostly has less.
 LEAST_WEIGHT = 1e-6  # A note that only the poorest input has still takes its length from it.
 
 
@@ -53,6 +55,39 @@ def plans_to_rate(measures: Sequence[Measure], kinds: Sequence[InputKind]) -> Pl
 
 
 def rate(plans: Plans, kinds: Sequence[InputKind]) -> Reliability:
+    """The network's rating. In a single line, an input that is plainly poor has no say.
+
+    On singing, such an input shares most mistakes of any other transcriber, and its agreement would
+    let that one overrule an independent input. So the others are rated again without it.
+    """
+    rating = _rated(plans, kinds)
+    precision = [kind.precision or 0.0 for kind in kinds]
+    trusted = int(np.argmax(precision if any(precision) else rating.weights))
+    if not is_single_line(plans.support[plans.claims[trusted]]):
+        return rating
+    is_poor = np.array(
+        [
+            any(precision) and not own and wavers(plans, row, trusted)
+            for row, own in enumerate(precision)
+        ]
+    )
+    if not is_poor.any():
+        is_poor = rating.weights < POOR_SHARE * rating.weights.max()
+        is_poor &= can_be_rated(list(compress(kinds, ~is_poor)))
+    if not is_poor.any():
+        return rating
+    plans, rest = plans.of_inputs(~is_poor), list(compress(kinds, ~is_poor))
+    # Where only poor inputs cover a point, they still decide it.
+    log_odds = np.where(plans.covers.any(axis=0), rating.log_odds.clip(max=-1), rating.log_odds)
+    claimed = np.flatnonzero(plans.claims.any(axis=0))
+    again = rate(plans[claimed], rest) if len(rest) > 1 else Reliability(*np.ones((3, 1)))
+    weights, onset_weights = np.full((2, len(kinds)), LEAST_WEIGHT)
+    weights[~is_poor], onset_weights[~is_poor] = again.weights, again.onset_weights
+    log_odds[claimed] = again.log_odds
+    return Reliability(weights, onset_weights, log_odds)
+
+
+def _rated(plans: Plans, kinds: Sequence[InputKind]) -> Reliability:
     """A point that every input covering it claims has log odds of at least 0, and so stays."""
     points = np.arange(len(plans.support))
     batches = np.array_split(points, len(points) // BATCH_POINTS + 1)

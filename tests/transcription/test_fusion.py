@@ -214,7 +214,7 @@ def test_two_note_files_are_told_apart_only_by_their_confidences():
     assert f_of(stated.notes) >= f_of(good) - 0.003
 
 
-def test_a_long_piece_is_judged_in_passages_as_well_as_whole():
+def test_a_long_piece_is_rated_in_passages_as_well_as_whole():
     long = dense(3 * BATCH_POINTS)
     excerpt = long[long.onset_s < 30]
     fused = fuse([sloppy(long, 1), sloppy(long, 2), sloppy(long, 3), excerpt])
@@ -236,6 +236,37 @@ def test_given_weights_overrule_a_recording():
     fused = fuse([listener(9, 0.2), poor], [1, 9])
     assert score_notes(poor, fused.notes).f > 0.99
     assert (fused.weights_learned, [part.weight for part in fused.inputs]) == (False, [1, 9])
+
+
+def sung(seed):
+    """A line, and a recording of it."""
+    rng = np.random.default_rng(seed)
+    onset_s = 1 + 0.6 * np.arange(50)
+    line = Notes.of(onset_s, onset_s + 0.5, rng.choice([60, 62, 64, 65, 67, 69], 50))
+    onset_s = onset_s + rng.normal(0, 0.01, 50)
+    heard = Notes.of(onset_s, onset_s + 0.5, line.pitch, 70, rng.uniform(0.6, 0.9, 50))
+    return line, Score(heard, faint=Notes.of())
+
+
+def test_a_transcriber_that_wavers_between_keys_does_not_correct_a_singer():
+    line, recording = sung(0)
+    flat = replace(line, pitch=line.pitch - (np.arange(50) % 3 == 0))
+    scoops = Notes.of(line.onset_s[1::6] + 0.25, line.offset_s[1::6], line.pitch[1::6] - 1)
+    assert score_notes(flat, fuse([recording, flat]).notes).f == 1
+    assert score_notes(line, fuse([recording, Notes.joined([flat, scoops])]).notes).f == 1
+
+
+def test_a_poor_transcription_of_a_line_has_no_say(monkeypatch):
+    monkeypatch.setattr("app.transcription.reliability.POOR_SHARE", 0.25)
+    line, recording = sung(0)
+    overtones = Notes.of(line.onset_s, line.offset_s, line.pitch + np.resize([12, 19, 24], 50))
+    poor = Notes.joined(
+        [as_midi(recording)[::2], *(overtones.retimed(shift_s=s) for s in (0, 0.15, 0.3))]
+    )
+    inputs = [recording, sloppy(line, 1)]
+    fused = fuse([*inputs, poor])
+    assert fused.inputs[2].weight == 0
+    assert score_notes(fuse(inputs).notes, fused.notes).f == 1
 
 
 def reel(seed, bars=32):
