@@ -1,5 +1,6 @@
-"""Fusing across timing: the gain from a score, time maps and speed beside parangonar, and refusals."""
+"""Fusing across timing: a score's gain, time maps and speed beside parangonar, and refusals."""
 
+import sys
 import time
 import tracemalloc
 from collections import defaultdict
@@ -36,7 +37,7 @@ def onset_f(truth: Notes, found: Notes) -> float:
 
 @app.command()
 def scores(manifest: Path) -> None:
-    """Onset F at 100 ms. The manifest has a recording's `file`, its `notes`, a `score` and a `set`."""
+    """Onset F at 100 ms. The columns are a recording's `file` and `notes`, `score` and `set`."""
     heard, found = cache(fusion_input), defaultdict(list)
     for entry in read_manifest(manifest, ("file", "notes", "score", "set")):
         truth = notes_in(Path(entry["notes"]), tables=True).notes
@@ -88,6 +89,8 @@ def beats(asap: Path) -> None:
 
     Greenroom's time is that of a whole fusion, and parangonar's that of its alignment alone.
     """
+    # partitura would download a soundfont as it is imported, if it found FluidSynth.
+    sys.modules["fluidsynth"] = None  # type: ignore[assignment]
     from parangonar import DualDTWNoteMatcher
 
     found, matcher = defaultdict(list), DualDTWNoteMatcher()
@@ -104,7 +107,8 @@ def beats(asap: Path) -> None:
             matcher(*arrays), fuse([played, score])
         pairs, peer_s = _timed(partial(matcher, *arrays))
         fusion, own_s = _timed(partial(fuse, [played, score]))
-        assert (time_map := fusion.inputs[1].time_map)
+        time_map = fusion.inputs[1].time_map
+        assert time_map
         errors_s = {
             "Greenroom": np.min(
                 [np.abs(each.on_reference(written_s) - played_s) for each in time_map.passages], 0

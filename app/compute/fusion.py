@@ -121,14 +121,19 @@ def _template(scores: Sequence[Score], contributions: Sequence[Contribution]) ->
     """
     from app.media.midi_retiming import is_notated, retimed
 
+    def is_score(score: Score) -> bool:
+        """A transcription's MIDI has bars too, but they are estimates."""
+        return bool(score.midi and not score.stated_precision and is_notated(score.midi))
+
     pairs = zip(scores, contributions, strict=True)
-    aligned = [(score.midi, each.time_map) for score, each in pairs if each.time_map]
-    own = aligned[0][0] if aligned else None
-    if not (own and is_notated(own)):
-        for midi, time_map in aligned[1:]:
-            if midi and not (own and time_map.clock) and is_notated(midi):
+    aligned = [(score, each.time_map) for score, each in pairs if each.time_map]
+    own = aligned[0][0].midi if aligned else None
+    others = [(score, fit) for score, fit in aligned[1:] if not (own and fit.clock)]
+    if others and not is_score(aligned[0][0]):
+        for score, time_map in others:
+            if score.midi and is_score(score):
                 passages = [(each.input_s, each.reference_s) for each in time_map.passages]
-                return retimed(midi, passages, -time_map.transposition)
+                return retimed(score.midi, passages, -time_map.transposition)
     return own
 
 

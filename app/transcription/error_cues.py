@@ -32,8 +32,7 @@ LENGTH_SCALE_S = 0.02
 SHORTEST_S, USUAL_LENGTH_S = 0.03, 0.3
 USUAL_PRECISION = 0.75
 COPY_AGREEMENT = 0.98
-# For `is_single_line` and `wavers`, set on real singing.
-MOST_IN_CHORDS = 0.1
+# For `wavers`, set on real singing.
 WAVERING_SHARE, FEWEST_WAVERING, SURPLUS_NOTES = 0.05, 2, 1.15
 
 
@@ -89,11 +88,6 @@ def relative_cues(plans: Plans, kinds: Sequence[InputKind]) -> Floats:
         alike = _likeness_cues(plans, row, others)
         cues.append(_stacked([*overall, share, claims[twin], *alike, longer]))
     return np.stack(cues)
-
-
-def is_single_line(notes: Notes) -> bool:
-    """Whether the notes are a voice's or a solo instrument's, with hardly any chords."""
-    return bool(np.count_nonzero(np.diff(notes.onset_s) < CHORD_S) < MOST_IN_CHORDS * len(notes))
 
 
 def wavers(plans: Plans, row: int, trusted: int) -> bool:

@@ -8,11 +8,11 @@ import numpy as np
 from app.arrays import Bools, Floats
 from app.errors import DifferentPerformancesError
 from app.media.notes import Notes, Score
-from app.transcription.error_cues import InputKind, is_single_line
+from app.transcription.error_cues import InputKind
 from app.transcription.fusion_evidence import heard_log_odds, snapped, with_scores
 from app.transcription.reliability import LEAST_WEIGHT, can_be_rated, plans_to_rate, rate
 from app.transport import note_barycenter
-from app.transport.alignment import align_by_chords, align_by_clock
+from app.transport.alignment import align_by_chords, align_by_clock, is_single_line
 from app.transport.clocks import REACH_S, Clock
 from app.transport.matching import match
 from app.transport.note_barycenter import Measure, barycenter, union
@@ -177,14 +177,15 @@ def _one_piece(inputs: dict[int, Score]) -> dict[int, TimeMap]:
     while len(remaining) > len(best):
         first = next(iter(remaining))
         reference = remaining.pop(first).notes
-        group = {first: TimeMap.by_clock(Clock(), reference)}
+        group, references = {first: TimeMap.by_clock(Clock(), reference)}, [reference]
         group |= _aligned(align_by_clock, reference, remaining)
         in_time = [_measure(inputs[i], each) for i, each in group.items() if each.is_steady]
         if remaining and len(in_time) > 1:
             # A poor first input may miss what the consensus of the others recognises.
-            reference = barycenter(in_time, np.ones(len(in_time))) or reference
-            group |= _aligned(align_by_clock, reference, remaining)
-        group |= _aligned(align_by_chords, reference, remaining)
+            references.append(barycenter(in_time, np.ones(len(in_time))) or reference)
+            group |= _aligned(align_by_clock, references[1], remaining)
+        for each in references:
+            group |= _aligned(align_by_chords, each, remaining)
         best = max(best, group, key=len)
     if len(best) < min(2, len(inputs)):
         raise DifferentPerformancesError(ALL_DIFFERENT)

@@ -22,7 +22,8 @@ import numpy as np
 
 from app.arrays import Floats
 from app.learning.runtime import shipped_network
-from app.transcription.error_cues import InputKind, is_single_line, own_cues, relative_cues, wavers
+from app.transcription.error_cues import InputKind, own_cues, relative_cues, wavers
+from app.transport.alignment import is_single_line
 from app.transport.note_barycenter import Measure, Plans, union
 
 NETWORK = "fusion/reliability.onnx"

@@ -12,8 +12,8 @@ from scipy.optimize import isotonic_regression
 
 from app.arrays import Ints
 from app.media.notes import Notes
-from app.transport.chord_path import Chords, Run, find_runs, find_transposition
-from app.transport.clocks import find_clock
+from app.transport.chord_path import CHORD_GAP_S, Chords, Run, find_runs, find_transposition
+from app.transport.clocks import Clock, find_clock
 from app.transport.matching import match
 from app.transport.time_maps import Passage, TimeMap, transposed
 
@@ -33,16 +33,18 @@ STEADY_S, STEADY_SHARE = (
 )  # Timing is steady if so many pairs lie so near a straight line.
 STEADY_MARGIN_S = 1.0
 # A clock lapses where, over this many notes, it matches under half as many as where it does well.
-LAPSE_NOTES, LAPSE_REACH_S, RECOVERED_SHARE = 24, 0.1, 0.75
+LAPSE_NOTES, LAPSE_REACH_S, RECOVERED_SHARE = 24, 0.1, 0.4
+MOST_IN_CHORDS = 0.1  # Of a single line's notes.
+LEAST_IN_TUNE = 0.2  # A line with fewer notes on the reference's own keys is transposed.
 
 
 def align_by_clock(reference: Notes, other: Notes) -> TimeMap | None:
     """For an input of the same performance, which may start up to 30 s apart and drift a little.
 
     A clock may also fit only a part, as before a cut. Then the chords give the time map, if they
-    make good most of what the clock loses.
+    make good much of what the clock loses.
     """
-    if not (clock := find_clock(reference, other)):
+    if not (clock := find_clock(reference, other) or _clock_between_keys(reference, other)):
         return None
     placed = clock.undo(other)
     is_matched = np.isin(np.arange(len(other)), match(reference, placed, LAPSE_REACH_S)[1])
@@ -52,8 +54,9 @@ def align_by_clock(reference: Notes, other: Notes) -> TimeMap | None:
     lapses = overlap[rate < usual / 2]
     if len(lapses) >= LAPSE_NOTES / 2 and (followed := align_by_chords(reference, other)):
         pairs = (_pairs(reference, other, each, LAPSE_REACH_S) for each in followed.passages)
-        recovered = np.isin(lapses, np.concatenate([theirs for _, theirs in pairs])).mean()
-        if recovered >= RECOVERED_SHARE * usual and not followed.transposition:
+        gained = np.isin(overlap, np.concatenate([theirs for _, theirs in pairs])).sum()
+        gained -= is_matched[overlap].sum()
+        if gained >= RECOVERED_SHARE * usual * len(lapses) and not followed.transposition:
             return followed
     return TimeMap.by_clock(clock, other)
 
@@ -74,6 +77,22 @@ def align_by_chords(reference: Notes, other: Notes) -> TimeMap | None:
                     _straightened(reference, notes, passages[0]) if len(passages) == 1 else None
                 )
                 return TimeMap((steady,) if steady else passages, shift)
+    return None
+
+
+def is_single_line(notes: Notes) -> bool:
+    """Whether the notes are a voice's or a solo instrument's, with hardly any chords."""
+    in_chords = np.count_nonzero(np.diff(notes.onset_s) < CHORD_GAP_S)
+    return bool(in_chords < MOST_IN_CHORDS * len(notes))
+
+
+def _clock_between_keys(reference: Notes, other: Notes) -> Clock | None:
+    """A voice between two keys is written on the lower by one input, the upper by another."""
+    if is_single_line(reference) and is_single_line(other):
+        for step in (1, -1):
+            if clock := find_clock(Notes.joined([reference, transposed(reference, step)]), other):
+                in_tune = match(reference, clock.undo(other), LAPSE_REACH_S)[0]
+                return clock if len(in_tune) >= LEAST_IN_TUNE * len(other) else None
     return None
 
 

@@ -64,6 +64,3 @@ def largest_reg(cost: Floats) -> float:
     regs = np.geomspace(1, 1e-3, 100)
     row_sums = np.exp(-cost / regs[:, None, None]).sum(axis=2).max(axis=1)
     return float(regs[np.argmax(row_sums < 2)])
-
-
-widest_blur = largest_reg

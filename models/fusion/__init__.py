@@ -1,1 +1,1 @@
-"""The recipe for the judge that weighs the inputs of a fusion."""
+"""The recipe for the network that weighs the inputs of a fusion."""

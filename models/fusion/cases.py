@@ -1,4 +1,4 @@
-"""Fusions whose truth is known, as the judge sees them."""
+"""Fusions whose truth is known, as the network sees them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,19 +13,19 @@ from app.transcription.reliability import plans_to_rate
 from app.transport.clocks import MIN_AGREEMENT
 from app.transport.matching import match
 from app.transport.note_barycenter import REACH_S, Measure
-from models.fusion.hearings import Hearing
-from models.fusion.made_up import made_up
-from models.fusion.witnesses import TOLERANCE_S, Performance
+from models.fusion.clips import Clip
+from models.fusion.random_clips import random_clip
+from models.fusion.simulated_inputs import TOLERANCE_S, Performance
 from models.sounds import log_uniform, pick
 
-MADE_UP_SHARE = 0.15
+RANDOM_SHARE = 0.15
 NEIGHBOURS = 40  # A performance's clips come from this many of about the same difficulty.
 FEWEST_NOTES, MOST_NOTES, MOST_CLIPS = 25, 700, 12
 
 
 @dataclass(frozen=True)
 class Case:
-    """The judge's inputs, and how late each partner is against the true note, if there is one.
+    """The network's inputs, and how late each partner is against the true note, if there is one.
 
     `is_true` has shape (points,), and the other arrays start with (inputs, points).
     """
@@ -40,19 +40,19 @@ class Case:
     best_f: float  # The F-measure of the best input.
 
 
-def cases(hearings: Sequence[Hearing], rng: np.random.Generator) -> Iterator[Case]:
+def cases(corpus: Sequence[Clip], rng: np.random.Generator) -> Iterator[Case]:
     """An endless supply."""
     by_player = defaultdict(list)
-    for clip in sorted(hearings, key=lambda h: _f(h.truth, h.heard["neural", "room"].notes)):
+    for clip in sorted(corpus, key=lambda h: _f(h.truth, h.heard["neural", "room"].notes)):
         by_player[clip.player].append(clip)
     shares = np.array(list(MIXES.values())) / sum(MIXES.values())
     while True:
         mix = list(MIXES)[rng.choice(len(MIXES), p=shares)]
         notes = int(log_uniform(FEWEST_NOTES, MOST_NOTES, rng))
-        if rng.random() < (0.5 if mix is _takes else MADE_UP_SHARE):
-            clips = [made_up(notes, rng)]
+        if rng.random() < (0.5 if mix is _takes else RANDOM_SHARE):
+            clips = [random_clip(notes, rng)]
         else:
-            clips = _alike(by_player[pick(hearings, rng).player], notes, rng)
+            clips = _alike(by_player[pick(corpus, rng).player], notes, rng)
         performance = Performance(clips, rng)
         scores = mix(performance)
         # The others would be taken for another performance.
@@ -61,7 +61,7 @@ def cases(hearings: Sequence[Hearing], rng: np.random.Generator) -> Iterator[Cas
             yield _case(performance.truth, [scores[i] for i in rng.permutation(len(scores))], rng)
 
 
-def _alike(hardest_first: Sequence[Hearing], notes: int, rng: np.random.Generator) -> list[Hearing]:
+def _alike(hardest_first: Sequence[Clip], notes: int, rng: np.random.Generator) -> list[Clip]:
     """Clips of about one difficulty, with about that many notes in all."""
     middle = int(len(hardest_first) * rng.random() ** 0.7)  # Real recordings are mostly the easier.
     near = hardest_first[max(middle - NEIGHBOURS // 2, 0) : middle + NEIGHBOURS // 2]
@@ -96,15 +96,15 @@ def _f(truth: Notes, found: Notes) -> float:
     return 2 * len(match(truth, found, TOLERANCE_S)[0]) / (len(truth) + len(found))
 
 
-def _hearer(of: Performance, names: Sequence[str]) -> tuple[str, str]:
+def _transcriber_and_copy(of: Performance, names: Sequence[str]) -> tuple[str, str]:
     """One of the transcribers, and a copy that it heard: mostly the plain recording."""
     name = pick(names, of.rng)
     return name, "room" if of.rng.random() < 0.6 else pick(of.copies(name), of.rng)
 
 
 def _recording(of: Performance) -> Score:
-    hear = of.listener if of.rng.random() < 0.1 else of.heard
-    return hear(*_hearer(of, of.networks))
+    hear = of.simulated_network if of.rng.random() < 0.1 else of.heard
+    return hear(*_transcriber_and_copy(of, of.networks))
 
 
 def _file(of: Performance) -> Score:
@@ -112,13 +112,13 @@ def _file(of: Performance) -> Score:
     match rng.choice(6, p=(0.29, 0.13, 0.07, 0.06, 0.17, 0.28)):
         case 0:
             others = [name for name in of.transcribers if name not in of.networks]
-            return of.filed(of.heard(*_hearer(of, [*others, "basic pitch"])))
+            return of.filed(of.heard(*_transcriber_and_copy(of, [*others, "basic pitch"])))
         case 1:
-            return of.filed(of.heard(*_hearer(of, of.networks)))
+            return of.filed(of.heard(*_transcriber_and_copy(of, of.networks)))
         case 2:
-            return of.filed(of.listener(*_hearer(of, of.networks)))
+            return of.filed(of.simulated_network(*_transcriber_and_copy(of, of.networks)))
         case 3:
-            return of.corrected(*_hearer(of, of.networks))
+            return of.corrected(*_transcriber_and_copy(of, of.networks))
         case 4:
             return Score(of.truth) if rng.random() < 0.6 else of.simulated(0, habits)
         case _:

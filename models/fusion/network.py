@@ -1,8 +1,9 @@
-"""The judge: a few rounds of expectation and maximisation, whose steps are learned.
+"""The reliability network: a few rounds of expectation and maximisation, whose steps are learned.
 
 Each round counts kinds of event for every input, such as sure notes that it lacks, and turns the
-logs of those counts into the input's state. The state sets its toll and the masses of its notes,
-and their sum gives the next round the odds of each point. Neither inputs nor points have an order.
+logs of those counts into the input's state. The state sets the input's terms in the log odds (see
+app/transcription/reliability.py), and their sum gives the next round the odds of each point.
+Neither inputs nor points have an order.
 """
 
 import torch
@@ -35,14 +36,19 @@ class Round(nn.Module):
         self.note_head, self.input_head = nn.Linear(WIDTH, 1), nn.Linear(STATE, 3)
 
     def forward(
-        self, own: Tensor, cell: Tensor, state: Tensor, votes: Tensor, masks: tuple[Tensor, Tensor]
+        self,
+        own: Tensor,
+        cell: Tensor,
+        state: Tensor,
+        evidence: Tensor,
+        masks: tuple[Tensor, Tensor],
     ) -> tuple[Tensor, Outputs]:
         """Shapes are (cases, inputs, points, channels), with one point in `state`."""
         matched, covers = masks
         gate = self.gate(state).sigmoid()
         point = (cell * gate).sum(1, keepdim=True) / gate.sum(1, keepdim=True)
-        log_odds = votes.sum(1, keepdim=True).expand_as(votes)
-        odds = torch.cat([log_odds / 2, (log_odds - votes) / 2], -1).tanh()
+        log_odds = evidence.sum(1, keepdim=True).expand_as(evidence)
+        odds = torch.cat([log_odds / 2, (log_odds - evidence) / 2], -1).tanh()
         mixed = (self.of_cell(cell) + self.of_point(point) + self.of_odds(odds)).relu()
         counts = (self.events(mixed).relu() * covers).sum(2, keepdim=True)
         rates = ((counts + PRIOR_COUNT) / (covers.sum(2, keepdim=True) + 1)).log() / 2 + 1
@@ -52,17 +58,21 @@ class Round(nn.Module):
         among = torch.cat([alone, *(each.expand_as(alone) for each in pooled)], -1)
         state = state + self.update(self.among(among).relu())
 
-        weight, toll, pull = self.input_head(state).split(1, -1)
+        weight, absence, timing = self.input_head(state).split(1, -1)
         strength = self.note_head((own + self.lean(state)).relu())
-        mass = functional.softplus(2 * (weight + strength) + 1) * matched
-        return state, (mass, functional.softplus(2 * toll) * covers, pull.sigmoid() * matched)
+        presence = functional.softplus(2 * (weight + strength) + 1) * matched
+        return state, (
+            presence,
+            functional.softplus(2 * absence) * covers,
+            timing.sigmoid() * matched,
+        )
 
 
-class Judge(nn.Module):
-    """Cues (cases, inputs, points, cues) to mass, toll and pull (cases, inputs, points).
+class ReliabilityNetwork(nn.Module):
+    """Cues (cases, inputs, points, cues) to presence, absence and timing (cases, inputs, points).
 
-    A note's mass depends on the other inputs only through its own input's state, so that the mean
-    mass is a true measure of that input's say.
+    A note's presence depends on the other inputs only through its own input's state, so that the
+    mean presence is a true measure of that input's weight.
     """
 
     def __init__(self, own_cues: int, relative_cues: int) -> None:
@@ -79,10 +89,10 @@ class Judge(nn.Module):
     ) -> list[Outputs]:
         masks = matched[..., None], covers[..., None]
         cell = self.cell(torch.cat([own, relative], -1)).relu() * masks[1]
-        own, votes = self.own(own), 2 * masks[0] - masks[1]
+        own, evidence = self.own(own), 2 * masks[0] - masks[1]
         state, outputs = torch.zeros_like(cell[:, :, :1, :1]).expand(-1, -1, -1, STATE), []
         for step in self.rounds:
-            state, (mass, toll, pull) = step(own, cell, state, votes, masks)
-            votes = mass - toll
-            outputs.append((mass[..., 0], toll[..., 0], pull[..., 0]))
+            state, (presence, absence, timing) = step(own, cell, state, evidence, masks)
+            evidence = presence - absence
+            outputs.append((presence[..., 0], absence[..., 0], timing[..., 0]))
         return outputs

@@ -114,9 +114,16 @@ def test_a_clock_that_fits_only_until_a_cut_gives_way_to_the_chords():
     assert align_by_clock(PIECE, strung(PIECE, (0, 90))).clock
 
 
+def test_a_voice_between_two_keys_keeps_its_clock_and_a_transposed_one_is_transposed():
+    line = PIECE[PIECE.pitch >= 60]
+    mostly_higher = replace(line, pitch=line.pitch + (np.arange(len(line)) % 4 > 0))
+    assert aligned(line, mostly_higher.retimed(shift_s=2)).clock.offset_s == pytest.approx(2)
+    assert aligned(line, transposed(line, 1)).transposition == 1
+
+
 def test_a_long_piece_takes_memory_in_proportion_and_finds_a_distant_repeat():
     peaks = []
-    for count in (2000, 6000):
+    for count in (1500, 4500):
         piece = dense(count)
         played = rubato(strung(piece, (0, piece.end_s), (100, 130)))
         tracemalloc.start()

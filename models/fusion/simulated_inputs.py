@@ -11,7 +11,7 @@ from app.arrays import Bools, Floats, Ints
 from app.media.notes import Notes, Score
 from app.transcription.neural import FAINT_THRESHOLD
 from app.transport.matching import match
-from models.fusion.hearings import Hearing
+from models.fusion.clips import Clip
 from models.sounds import log_uniform, pick
 from models.transcription.mixes import CLIP_S
 
@@ -19,23 +19,23 @@ SLIPS = (-12, -7, -5, -2, -1, 1, 2, 5, 7, 12)
 OVERTONES = (12, 12, 19, 24)
 UNHEARD_PEAK = 0.02
 # How far the truth may stray from the sound. Set beside the network's errors on real recordings.
-UNTIDINESS, USUAL_UNTIDINESS = {"singing": 0.5, "band": 0.2, "made up": 0.0}, 0.1
+UNTIDINESS, USUAL_UNTIDINESS = {"singing": 0.5, "band": 0.2, "random": 0.0}, 0.1
 LOOSEST_S = 0.035
 MOST_SWELLS = 0.4  # For each second of a held note.
 TOLERANCE_S = 0.05  # Of a right onset.
 
 
 class Performance:
-    """Clips one after another, with what each kind of witness makes of them.
+    """Clips one after another, with what each kind of input makes of them.
 
-    The truth of real music is less tidy than a renderer's, so it is blurred a little. Each network
-    gets a calibration and a threshold of its own, so that the judge leans on no network's habits.
+    The truth of real music is less tidy than a renderer's, so it is perturbed. Each network
+    gets a calibration and a threshold of its own, so that no engine's habits are learned.
     """
 
-    def __init__(self, clips: Sequence[Hearing], rng: np.random.Generator) -> None:
+    def __init__(self, clips: Sequence[Clip], rng: np.random.Generator) -> None:
         self.clips, self.rng = clips, rng
         untidiness = UNTIDINESS.get(clips[0].player, USUAL_UNTIDINESS) * pick([0, 0.3, 1], rng)
-        self.truth = self._blurred(_strung([clip.truth for clip in clips]), untidiness)
+        self.truth = self._untidy(_strung([clip.truth for clip in clips]), untidiness)
         self._swells = self._swells_in(self.truth)
         self._calibrations = {
             name: (log_uniform(0.7, 1.4, rng), rng.normal(0, 0.25), rng.uniform(0.38, 0.55))
@@ -68,8 +68,8 @@ class Performance:
         log_odds = slope * (_log_odds(peaks) - logit(threshold))
         return _thresholded(peaks, log_odds + logit(threshold) + shift, log_odds > 0)
 
-    def listener(self, network: str, copy: str) -> Score:
-        """A made-up transcriber, better or worse than a network, that finds the same notes hard."""
+    def simulated_network(self, network: str, copy: str) -> Score:
+        """A transcriber that is better or worse than a network, and finds the same notes hard."""
         rng, truth, found = self.rng, self.truth, self.heard(network, copy)
         peaks = Notes.joined([found.notes, found.faint or Notes.of()])
         right, true = match(peaks, truth, TOLERANCE_S)
@@ -137,7 +137,7 @@ class Performance:
             return Score(plain, stated_precision=round(notes.precision, 2))
         return Score(_level(plain) if self.rng.random() < 0.15 else plain)
 
-    def _blurred(self, truth: Notes, untidiness: float) -> Notes:
+    def _untidy(self, truth: Notes, untidiness: float) -> Notes:
         """With loose onsets, notes that nobody can hear, and notes unwritten or a semitone off."""
         rng = self.rng
         heard = _strung([clip.heard["neural", "room"].notes for clip in self.clips])
@@ -172,7 +172,7 @@ class Performance:
     def _swells_in(self, truth: Notes) -> Notes:
         """Moments in held notes that tempt a network to restrike, as real players' swells do."""
         rng = self.rng
-        most = 0 if self.clips[0].player in ("piano", "made up") else MOST_SWELLS
+        most = 0 if self.clips[0].player in ("piano", "random") else MOST_SWELLS
         share = pick([0, rng.uniform(0, most)], rng) * truth.duration_s.clip(max=1)
         held = truth[(rng.random(len(truth)) < share) & (truth.duration_s > 0.3)]
         onset_s = held.onset_s + held.duration_s * rng.uniform(0.3, 0.8, len(held))

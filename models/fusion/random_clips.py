@@ -1,4 +1,4 @@
-"""Random notes and made-up transcribers, so that the judge needs neither music nor our engines."""
+"""Random notes and simulated transcribers, so that the network leans on no music or engine."""
 
 import numpy as np
 from scipy.special import expit
@@ -6,12 +6,12 @@ from scipy.special import expit
 from app.arrays import Floats
 from app.media.notes import Notes, Score
 from app.transcription.neural import FAINT_THRESHOLD
-from models.fusion.hearings import COPIES, Hearing
-from models.fusion.witnesses import OVERTONES, SLIPS
+from models.fusion.clips import COPIES, Clip
+from models.fusion.simulated_inputs import OVERTONES, SLIPS
 from models.sounds import log_uniform, pick
 
 # How much noise each transcriber adds to a note's clarity, and whether it reports faint notes.
-LISTENERS = {
+TRANSCRIBER_NOISE = {
     "neural": ((0.1, 0.7), True),
     "first": ((0.3, 1.2), True),
     "basic pitch": ((1.0, 2.5), False),
@@ -19,8 +19,8 @@ LISTENERS = {
 }
 
 
-def made_up(count: int, rng: np.random.Generator) -> Hearing:
-    """Every true note and every tempting false one has a clarity, which all listeners share."""
+def random_clip(count: int, rng: np.random.Generator) -> Clip:
+    """Every true note and every tempting false one has a clarity, which all transcribers share."""
     onset_s = 1 + np.cumsum(rng.exponential(1 / log_uniform(2, 14, rng), count))
     if rng.random() < 0.3:
         step_s = rng.uniform(0.12, 0.4)
@@ -43,13 +43,13 @@ def made_up(count: int, rng: np.random.Generator) -> Hearing:
         return Score(found[found.confidence >= 0.5], faint=faint if has_faint else None)
 
     heard = {}
-    for name, (noises, has_faint) in LISTENERS.items():
+    for name, (noises, has_faint) in TRANSCRIBER_NOISE.items():
         own, late_s = (
             rng.normal(0, size, len(sounds)) for size in (rng.uniform(*noises), jitter_s)
         )
         for copy in COPIES:
             harm = 0 if copy == "dry" else rng.uniform(0, 0.3 if copy == "room" else 1.2)
-            blurred = (clarity + own + rng.normal(-harm / 3, harm, len(sounds))) / (1 + harm / 4)
+            degraded = (clarity + own + rng.normal(-harm / 3, harm, len(sounds))) / (1 + harm / 4)
             shaken_s = late_s + rng.normal(0, harm * jitter_s / 2, len(sounds))
-            heard[name, copy] = noted(blurred, shaken_s, has_faint=has_faint)
-    return Hearing("made up", truth, heard)
+            heard[name, copy] = noted(degraded, shaken_s, has_faint=has_faint)
+    return Clip("random", truth, heard)

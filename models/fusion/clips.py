@@ -1,6 +1,5 @@
 """Rendered clips, and what every transcriber makes of each copy of them."""
 
-import pickle
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
-import typer
 
 from app.arrays import Floats
 from app.evaluation.degradations import DEGRADATIONS
@@ -47,7 +45,7 @@ TRANSCRIBERS = {
 
 
 @dataclass(frozen=True)
-class Hearing:
+class Clip:
     """One clip's true notes, and its transcriptions by (transcriber, copy)."""
 
     player: str
@@ -55,7 +53,7 @@ class Hearing:
     heard: dict[tuple[str, str], Score]
 
 
-def rendered(bank: Path, count: int) -> Iterator[tuple[Hearing, dict[str, Floats]]]:
+def rendered(bank: Path, count: int) -> Iterator[tuple[Clip, dict[str, Floats]]]:
     """Clips that nobody has heard yet, each with the samples of its copies."""
     sounds, rng = load_bank(bank), np.random.default_rng(SEED)
     torch.manual_seed(SEED)
@@ -67,7 +65,7 @@ def rendered(bank: Path, count: int) -> Iterator[tuple[Hearing, dict[str, Floats
             dry = np.asarray(take.samples, np.float32)
             room = acoustics.recorded(torch.from_numpy(dry[None]))[0].numpy()
             degraded = {name: each(room, RATE_HZ, rng) for name, each in DEGRADATIONS.items()}
-            yield Hearing(player.__name__, truth, {}), {"room": room, "dry": dry, **degraded}
+            yield Clip(player.__name__, truth, {}), {"room": room, "dry": dry, **degraded}
 
 
 def transcribed(
@@ -86,13 +84,8 @@ def transcribed(
     return heard
 
 
-def main(bank: Path, out: Path, count: int = 1200) -> None:
-    hearings = [
-        replace(hearing, heard=transcribed(copies, TRANSCRIBERS))
-        for hearing, copies in rendered(bank, count)
+def corpus_of(bank: Path, count: int) -> list[Clip]:
+    return [
+        replace(clip, heard=transcribed(copies, TRANSCRIBERS))
+        for clip, copies in rendered(bank, count)
     ]
-    out.write_bytes(pickle.dumps([vars(hearing) for hearing in hearings]))
-
-
-if __name__ == "__main__":
-    typer.run(main)
