@@ -5,6 +5,7 @@ quartets, each beside its own notes and beside another's (see docs/methods/fusio
 """
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -12,7 +13,14 @@ from scipy.optimize import isotonic_regression
 
 from app.arrays import Ints
 from app.media.notes import Notes
-from app.transport.chord_path import CHORD_GAP_S, Chords, Run, find_runs, find_transposition
+from app.transport.chord_path import (
+    CHORD_GAP_S,
+    SPREAD_S,
+    Chords,
+    Run,
+    find_runs,
+    find_transposition,
+)
 from app.transport.clocks import Clock, find_clock
 from app.transport.matching import match
 from app.transport.time_maps import Passage, TimeMap, transposed
@@ -56,7 +64,11 @@ def align_by_clock(reference: Notes, other: Notes) -> TimeMap | None:
         pairs = (_pairs(reference, other, each, LAPSE_REACH_S) for each in followed.passages)
         gained = np.isin(overlap, np.concatenate([theirs for _, theirs in pairs])).sum()
         gained -= is_matched[overlap].sum()
-        if gained >= RECOVERED_SHARE * usual * len(lapses) and not followed.transposition:
+        by_chance = min(LAPSE_NOTES, len(overlap) / 10)
+        if (
+            gained >= max(RECOVERED_SHARE * usual * len(lapses), by_chance)
+            and not followed.transposition
+        ):
             return followed
     return TimeMap.by_clock(clock, other)
 
@@ -72,7 +84,7 @@ def align_by_chords(reference: Notes, other: Notes) -> TimeMap | None:
         if len(notes) and (runs := _runs_of_one_piece(mine, theirs := Chords.of(notes))):
             rough = (passage for run in runs for passage in _through_chords(mine, theirs, run))
             refined = (_through_notes(reference, notes, theirs, passage) for passage in rough)
-            if passages := tuple(filter(None, refined)):
+            if passages := _without_overlaps(list(filter(None, refined))):
                 steady = (
                     _straightened(reference, notes, passages[0]) if len(passages) == 1 else None
                 )
@@ -155,6 +167,16 @@ def _through_notes(
     time_s = isotonic_regression(median_s, weights=size).x if len(size) else median_s
     apart = np.diff(time_s, prepend=-np.inf) > CLOSEST_KNOTS_S
     return Passage(theirs.time_s[chords[apart]], time_s[apart]) if apart.sum() > 1 else None
+
+
+def _without_overlaps(passages: Sequence[Passage]) -> tuple[Passage, ...]:
+    """Where one spread chord ends a passage and starts the next, only the next keeps it."""
+    kept = []
+    for passage, following in zip_longest(passages, passages[1:]):
+        own = passage.reference_s < (following.reference_s[0] - SPREAD_S if following else np.inf)
+        if own.sum() > 1:
+            kept.append(Passage(passage.input_s[own], passage.reference_s[own]))
+    return tuple(kept)
 
 
 def _straightened(reference: Notes, other: Notes, passage: Passage) -> Passage | None:

@@ -63,6 +63,14 @@ def test_passages_are_found_in_the_order_played(spans_s):
     assert agreement(played, PIECE) > 0.98
 
 
+def test_a_spread_chord_at_a_repeat_belongs_to_one_passage():
+    first, last = PIECE[:2], PIECE[PIECE.onset_s > 30][:1]
+    again = PIECE.retimed(shift_s=last.onset_s[0] + 0.04 - first.onset_s[0])
+    played = Notes.joined([PIECE[PIECE.onset_s <= last.onset_s[0]], again]).retimed(scale=1.3)
+    before, after = align_by_chords(played, PIECE).passages
+    assert after.reference_s[0] - before.reference_s[-1] > 0.2
+
+
 def test_an_input_that_is_an_excerpt_covers_only_its_own_time():
     (passage,) = aligned(PIECE, rubato(strung(PIECE, (75, 90)))).passages
     assert passage.reference_s[[0, -1]] == pytest.approx([75, 90], abs=0.7)
