@@ -66,7 +66,11 @@ def _for_parangonar(score: Score, played: Notes) -> tuple[Array, Array]:
 
     def table(notes: Notes, **columns: Any) -> Array:
         columns |= {"pitch": notes.pitch, "id": np.arange(len(notes)).astype(str)}
-        return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+        return np.asarray(
+            np.rec.fromarrays(
+                list(columns.values()), dtype=[(name, each.dtype) for name, each in columns.items()]
+            )
+        )
 
     return (
         table(score.notes, onset_beat=start, duration_beat=end - start, is_grace=start < 0),
@@ -91,9 +95,10 @@ def beats(asap: Path) -> None:
     """
     # partitura would download a soundfont as it is imported, if it found FluidSynth.
     sys.modules["fluidsynth"] = None  # type: ignore[assignment]
-    from parangonar import DualDTWNoteMatcher
+    from parangonar import DualDTWNoteMatcher  # type: ignore[import-not-found, unused-ignore]
 
-    found, matcher = defaultdict(list), DualDTWNoteMatcher()
+    found: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    matcher = DualDTWNoteMatcher()
     for path in (path for path in sorted(asap.rglob("*.mid")) if path.stem != "midi_score"):
         paths = path, path.with_stem("midi_score")
         played, score = map(notes_in, paths)
@@ -109,16 +114,16 @@ def beats(asap: Path) -> None:
         fusion, own_s = _timed(partial(fuse, [played, score]))
         time_map = fusion.inputs[1].time_map
         assert time_map
-        errors_s = {
-            "Greenroom": np.min(
-                [np.abs(each.on_reference(written_s) - played_s) for each in time_map.passages], 0
-            ),
-            "parangonar": np.abs(
-                np.interp(written_s, *_parangonar_map(pairs, score.notes, played.notes)) - played_s
-            ),
-        }
-        for (name, error_s), cpu_s in zip(errors_s.items(), (own_s, peer_s), strict=True):
-            found[name].append((np.mean(error_s <= 0.05), cpu_s, peer_s / cpu_s))
+        # Each beat is placed by the passage that was being played.
+        starts_s = [each.reference_s[0] for each in time_map.passages[1:]]
+        placed_s = np.array([each.on_reference(written_s) for each in time_map.passages])
+        own = placed_s[np.searchsorted(starts_s, played_s), np.arange(len(played_s))]
+        from_s, to_s = _parangonar_map(pairs, score.notes, played.notes)
+        for name, beats_s, cpu_s in (
+            ("Greenroom", own, own_s),
+            ("parangonar", np.interp(written_s, from_s, to_s), peer_s),
+        ):
+            found[name].append((np.mean(np.abs(beats_s - played_s) <= 0.05), cpu_s, peer_s / cpu_s))
     heading("", "Works", "Beats within 50 ms", "Mean CPU, ms", "Least speed-up")
     for name, results in found.items():
         share, times_s, ratio = np.transpose(results)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -110,7 +111,7 @@ def _differences(fused: Notes, measure: Measure) -> tuple[Notes, Notes]:
 
 
 def _can_be_learned(kinds: Sequence[InputKind], in_time: Bools) -> bool:
-    own = [kind for kind, is_own in zip(kinds, in_time, strict=True) if is_own]
+    own = list(compress(kinds, in_time))
     return can_be_rated(own) or (len(kinds) > 1 and any(kind.precision for kind in own))
 
 
@@ -123,7 +124,7 @@ def _learned(
     evidence, and each weighs its share of the true notes against 1 for the former together.
     """
     in_time = np.array([time_map.is_steady for time_map in maps])
-    own, other = ([kinds[row] for row in np.flatnonzero(rows)] for rows in (in_time, ~in_time))
+    own, other = list(compress(kinds, in_time)), list(compress(kinds, ~in_time))
     plans = plans_to_rate(measures, kinds)
     heard = plans.of_inputs(in_time)
     log_odds = heard_log_odds(heard, own).max(axis=0)

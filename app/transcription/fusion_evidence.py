@@ -94,7 +94,7 @@ def with_scores(by_ear: Floats, scores: Plans, kinds: Sequence[InputKind]) -> tu
     then confirms a note only as far as it is sure of it.
     """
     support, is_heard = scores.support, by_ear > -np.inf
-    lacks, is_written = scores.covers & ~scores.matched, scores.claims.any(axis=0)
+    lacks, is_written = scores.covers & ~scores.matched, np.asarray(scores.claims.any(axis=0))
     confirmed = CONFIRMATION * (scores.claims * expit(heard_log_odds(scores, kinds))).sum(axis=0)
     near = _neighbours(support, NEARBY, NEIGHBOURS)
     is_tested, bias = (by_ear > 0) & scores.covers.any(axis=0), 0.0
