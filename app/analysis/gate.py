@@ -188,15 +188,15 @@ def _explained(test: Comparison, wording: Wording, withdrawn: int) -> str:
     if test.gains:
         return (
             f"The new version is better. {findings} The gain holds in {counts.better_in:.0%} of "
-            "resamples of the artists, so the version is safe to activate."
+            "repeat tests on other mixes of these artists, so the version is safe to activate."
         )
     if test.candidate <= test.active:
         return f"The new version did no better. {findings} Keep the active version, and {more}"
     return (
         f"The new version may be better, but that is not certain. {findings} The gain holds in "
-        f"{np.floor(100 * counts.better_in):.0f}% of resamples of the artists, and "
-        f"{CERTAINTY:.0%} are needed. Preview its changes and activate it if they look right, or "
-        f"{more}"
+        f"{np.floor(100 * counts.better_in):.0f}% of repeat tests on other mixes of these artists, "
+        f"and {CERTAINTY:.0%} are needed. Preview its changes and activate it if they look right, "
+        f"or {more}"
     )
 
 

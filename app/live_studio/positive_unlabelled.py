@@ -38,10 +38,10 @@ FEWEST_ARTISTS = 3  # On each side. With fewer, a fold's head would have nothing
 # These were chosen on 821 released recordings. The AUC moves little with any one of them.
 RIDGE = 0.3  # For rows of unit length.
 CROWD_LOG_ODDS = 2.5  # From which the starting model alone makes a track a positive.
-HEAD_SHARE = 0.55  # Of the head's evidence. The starting model already has the rest.
+HEAD_SHARE = 0.5  # Of the head's evidence. The starting model already has the rest.
 HALF_TRUST_ARTISTS = 15  # With this many positive artists, the head gets half of its weight.
-HALF_FITTED_ARTISTS = 60  # With this many marked live, (a, b, c) are halfway to the regression's.
-MATCHED_QUANTILES = (0.3, 0.9)  # Of the studio tracks' log odds.
+HALF_FITTED_ARTISTS = 100  # With this many marked, (a, b, c) are halfway to the regression's.
+MATCHED_QUANTILES = (0.3, 0.85)  # Of the studio tracks' log odds.
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,7 @@ def _combination(
     scale, shift = _on_base_scale(tracks, summed)
     found = np.array([scale, scale * ratio, shift])
     if (marked := len(np.unique(tracks.artists[live]))) >= FEWEST_ARTISTS:
+        marked += min(len(np.unique(tracks.artists[tracks.usable & tracks.marked_studio])), marked)
         regressed = _regression(tracks, h, scale * summed + shift)
         found += (regressed - found) * marked / (marked + HALF_FITTED_ARTISTS)
     a, b, c = found.tolist()

@@ -19,7 +19,7 @@ LOWEST_SHARE = 0.01
 USUAL_SHARE, PRIOR_RELEASES = 0.05, 10  # Stated: about one released track in twenty is live.
 # Untitled tracks are judged as if at least this share were live. Below it the estimate rests on a
 # handful of tracks, and would set the threshold by chance. Chosen on released recordings.
-LOWEST_UNTITLED_SHARE = 0.0421
+LOWEST_UNTITLED_SHARE = 0.0373
 LEAST_UNTITLED = 0.2  # Of a share that an admin gave, however many tracks are titled. Stated.
 PRIOR_LABELS = 60  # The probabilities of the tracks called live count as this many labels. Stated.
 MARGINS = tuple(STEP * step for step in range(-8, 41))
@@ -78,9 +78,9 @@ def likeliest_share(log_odds: Iterable[float]) -> float:
 def estimated_point(releases: Sequence[Release], live_share: float | None = None) -> OperatingPoint:
     """Titles anchor the shares, and the sound tells of the rest.
 
-    An album is one observation, with the mean log odds of its tracks: one more concert says no more
-    about the other releases than one more live single does. A `live_share` that is given leaves
-    only the untitled tracks' share to be found.
+    For `untitled_share` an album is one observation, with the mean log odds of its tracks: one more
+    concert says no more about the other releases than one more live single does. A `live_share`
+    that is given leaves only the untitled tracks' share to be found.
     """
     tracks, titled = sum(one.tracks for one in releases), sum(one.titled_live for one in releases)
     if tracks < FEWEST_TRACKS:
@@ -89,13 +89,10 @@ def estimated_point(releases: Sequence[Release], live_share: float | None = None
     if live_share:
         left = (live_share * tracks - titled) / max(sum(map(len, untitled)), 1)
         return OperatingPoint(live_share, min(max(left, LEAST_UNTITLED * live_share), live_share))
-    means = [math.fsum(values) / len(values) for values in untitled]
-    share = likeliest_share(means)
-    by_sound = (
-        len(one) * expit(logit(share) + mean) for one, mean in zip(untitled, means, strict=True)
-    )
-    whole = min(max((titled + math.fsum(by_sound)) / tracks, LOWEST_SHARE), 1 - LOWEST_SHARE)
-    return OperatingPoint(whole, max(share, LOWEST_UNTITLED_SHARE))
+    by_sound = likeliest_share(value for one in untitled for value in one) * sum(map(len, untitled))
+    whole = min(max((titled + by_sound) / tracks, LOWEST_SHARE), 1 - LOWEST_SHARE)
+    by_release = likeliest_share(math.fsum(one) / len(one) for one in untitled)
+    return OperatingPoint(whole, max(by_release, LOWEST_UNTITLED_SHARE))
 
 
 def margin_for(precision: float, log_odds: Sequence[float], labelled: Sequence[Outcome]) -> float:
