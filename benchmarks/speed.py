@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from app.analysis.source import Source
 from app.compute.prediction import explain_file, shipped_version
 from app.live_studio.analysis import LiveStudio
 from app.media.limits import DEFAULT_LIMITS
@@ -22,7 +23,7 @@ from benchmarks import inputs, peers
 from benchmarks.measuring import cpu_s, heading, memory_mb, row, running, timed
 from tests.sounds import dense
 
-PARTS = ("labels", "notes", "composers", "fusions")
+PARTS = ("labels", "segments", "notes", "composers", "fusions")
 Peer = Callable[[Path], object]
 
 
@@ -64,6 +65,19 @@ def labels(server: Any, audio: inputs.Recordings, yamnet: Path | None) -> None:
     for name, files in (audio.small | audio.usual | audio.large).items():
         others = _readable(name, peers.librosa_recipe), _readable(name, second)
         compare(server, "/live-studio", name, files, *others, own)
+
+
+def whole_tracks(server: Any, audio: inputs.Recordings) -> None:
+    """The last peer is all that an import computes for a label, from disk."""
+    heading("Segments", "Wall ms", "CPU ms", "A stored track's features", "Its share")
+    for name, files in (audio.small | audio.usual | audio.large).items():
+        compare(server, "/segments", name, files[:2], _stored_features)
+
+
+def _stored_features(path: Path) -> None:
+    with Source(path) as source:
+        source.features(*LiveStudio.extractors)
+        source.computed()
 
 
 def notes(server: Any, audio: inputs.Recordings) -> None:
@@ -121,6 +135,7 @@ def main(
             )
             work = (
                 partial(labels, server, audio, yamnet),
+                partial(whole_tracks, server, audio),
                 partial(notes, server, audio),
                 partial(composers, server, audio, midi),
                 partial(fusions, server),

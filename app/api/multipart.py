@@ -1,9 +1,6 @@
 """Multipart bodies, read so that each file lands where a child process can open it."""
 
-import errno
-import os
-import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,15 +14,10 @@ from app.store.files import NO_ROOM, scratch_file
 
 MAX_PARTS = 64
 BATCH_BYTES = 2**22  # Each write costs a switch of threads.
-BATCH_CHUNKS = 512  # One `writev` takes at most 1,024.
 
 
 class _Spool(UploadFile):
-    """An upload in a named file. Starlette's is nameless, and would have to be copied.
-
-    A large upload costs more than its label, so its chunks go to the kernel as they came, many
-    in one call.
-    """
+    """An upload in a named file. Starlette's is nameless, and would have to be copied."""
 
     def __init__(self, file: BinaryIO, like: UploadFile) -> None:
         super().__init__(file, filename=like.filename, headers=like.headers)
@@ -35,7 +27,7 @@ class _Spool(UploadFile):
     async def write(self, data: bytes) -> None:
         self._held.append(data)
         self._held_bytes += len(data)
-        if self._held_bytes >= BATCH_BYTES or len(self._held) == BATCH_CHUNKS:
+        if self._held_bytes >= BATCH_BYTES:
             await run_in_threadpool(self._write_held)
 
     async def seek(self, offset: int) -> None:
@@ -47,14 +39,9 @@ class _Spool(UploadFile):
         self.file.close()
 
     def _write_held(self) -> None:
-        chunks, size, descriptor = self._held, self._held_bytes, self.file.fileno()
-        self._held, self._held_bytes = [], 0
-        if size >= BATCH_BYTES and sys.platform == "linux":
-            # Or ext4 would reserve each block on its own, which is a quarter of a write's cost.
-            with suppress(OSError):  # Not every file system can, and the write finds a full one.
-                os.posix_fallocate(descriptor, self.file.tell(), size)
-        if size and os.writev(descriptor, chunks) < size:
-            raise OSError(errno.ENOSPC, "Only a part was written")
+        chunks, self._held, self._held_bytes = self._held, [], 0
+        with Path(self.file.name).open("ab") as file:
+            file.writelines(chunks)
 
 
 class _Parser(MultiPartParser):

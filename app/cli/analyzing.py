@@ -19,6 +19,8 @@ from app.compute.prediction import shipped_version
 from app.compute.report import Report, report
 from app.errors import GreenroomError, InvalidRequestError
 from app.media.kinds import is_music_name
+from app.segments.analysis import Segmenter
+from app.segments.schema import Segmentation
 from app.settings import load_settings
 from app.transcription.analysis import Transcriber
 from app.transcription.engines import Engine
@@ -47,10 +49,11 @@ def analyze(
             versions,
             engine if wants_notes else None,
             midi_dir and midi_dir / f"{name}.mid",
+            segmented=any(isinstance(one, Segmenter) for one in analyses),
         )
         for path, name in files
     ]
-    table, failed = Table("File", *TASKS, "Notes", "Remarks", box=None), False
+    table, failed = Table("File", *TASKS, "Notes", "Music", "Remarks", box=None), False
     table.columns[0].overflow = "fold"
     for (path, _), result in zip(files, run_all(settings, calls, "Analysing"), strict=True):
         failed |= isinstance(result, GreenroomError)
@@ -82,15 +85,23 @@ def _document(result: Report | GreenroomError) -> dict[str, object]:
         return {"error": result.summary()}
     verdicts = {name: asdict(verdict) for name, verdict in result.verdicts.items()}
     notes = {} if result.notes is None else {"notes": result.notes}
-    return {**verdicts, **notes, "warnings": result.warnings, "errors": result.errors}
+    segments = {Segmenter.name: asdict(result.segmentation)} if result.segmentation else {}
+    return {**verdicts, **segments, **notes, "warnings": result.warnings, "errors": result.errors}
 
 
 def _cells(result: Report | GreenroomError) -> list[str]:
     if isinstance(result, GreenroomError):
-        return [*[""] * (len(TASKS) + 1), str(result)]
+        return [*[""] * (len(TASKS) + 2), str(result)]
     remarks = [*(error["detail"] for error in result.errors.values()), *result.warnings]
     count = "" if result.notes is None else str(len(result.notes))
-    return [*(_said(result.verdicts.get(name)) for name in TASKS), count, " ".join(remarks)]
+    said = [_said(result.verdicts.get(name)) for name in TASKS]
+    return [*said, count, _music(result.segmentation), " ".join(remarks)]
+
+
+def _music(found: Segmentation | None) -> str:
+    if found is None or found.music_start_s is None:
+        return "none" if found else ""
+    return f"{found.music_start_s:.1f}-{found.music_end_s:.1f} s"
 
 
 def _said(verdict: Verdict | None) -> str:

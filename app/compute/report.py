@@ -7,12 +7,14 @@ from pathlib import Path
 
 from app.analyses import Task
 from app.analysis.answers import Verdict
-from app.analysis.protocol import Version
+from app.analysis.protocol import Analysis, Version
 from app.analysis.source import Source
 from app.compute.prediction import explain
 from app.errors import Failure, GreenroomError, InvalidRequestError
 from app.media.kinds import Kind
 from app.media.limits import Limits
+from app.segments.analysis import Segmenter, segmentation_of
+from app.segments.schema import Segmentation
 from app.transcription.analysis import Transcriber, extractor_of, notes_of
 from app.transcription.engines import Engine
 
@@ -21,6 +23,7 @@ from app.transcription.engines import Engine
 class Report:
     verdicts: Mapping[str, Verdict]
     notes: Sequence[Mapping[str, float]] | None
+    segmentation: Segmentation | None
     warnings: tuple[str, ...]
     errors: Mapping[str, Failure]
 
@@ -31,11 +34,13 @@ def report(
     versions: Sequence[tuple[Task, Version]],
     engine: Engine | None,
     midi_path: Path | None,
+    *,
+    segmented: bool,
 ) -> Report:
     """Transcribes if given an engine. Raises only if no analysis gave a result."""
     from app.media.midi import write_midi
 
-    verdicts, notes = {}, None
+    verdicts, notes, segmentation = {}, None, None
     failures: dict[str, GreenroomError] = {}
 
     @contextmanager
@@ -47,12 +52,19 @@ def report(
         except OSError as error:
             raise InvalidRequestError(f"{error.filename}: {error.strerror}.") from error
 
-    alone = len(versions) == 1 and not engine
-    with Source(path, limits) as source:
+    def suits(analysis: type[Analysis] | Analysis) -> bool:
+        """An analysis that was chosen alone is tried anyway, for its message."""
+        alone = len(versions) + bool(engine) + segmented == 1
+        return alone or source.kind is not Kind.MIDI or Kind.MIDI in analysis.kinds
+
+    with Source(path, limits, quick=True) as source:
         for task, version in versions:
             with attempt(task.name):
-                if alone or source.kind is not Kind.MIDI or Kind.MIDI in task.kinds:
+                if suits(task):
                     verdicts[task.name] = explain(task, version, source, task.options())
+        with attempt(Segmenter.name):
+            if segmented and suits(Segmenter):
+                segmentation = segmentation_of(source)
         if engine:
             with attempt(Transcriber.name):
                 found = notes_of(source, extractor_of(engine))
@@ -62,7 +74,7 @@ def report(
                     with midi_path.open("xb") as file:
                         file.write(write_midi(found))
         warnings = {*source.warnings, *(text for one in verdicts.values() for text in one.warnings)}
-    if not verdicts and notes is None:
+    if not verdicts and notes is None and segmentation is None:
         raise next(iter(failures.values()))
     errors = {name: error.summary() for name, error in failures.items()}
-    return Report(verdicts, notes, tuple(sorted(warnings)), errors)
+    return Report(verdicts, notes, segmentation, tuple(sorted(warnings)), errors)

@@ -1,14 +1,15 @@
 """The live/studio figures: of the shipped model, or of models fitted in folds."""
 
-import io
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from app.analysis.protocol import Features
+from app.analysis.packing import Features
+from app.analysis.source import Source
 from app.arrays import Array, Floats
 from app.compute.prediction import model_at, views_for
 from app.evaluation import copies, plots
@@ -19,14 +20,14 @@ from app.learning.dataset import Dataset, Views, folds, stacked
 from app.learning.metrics import summarise
 from app.learning.model import Model
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.earlier.listening import SECOND, listen
+from app.live_studio.extractors import LISTENING
 from app.live_studio.sources import CERTAIN_FROM
 from app.media.recording import Recording
 from app.vocabulary import LIVE
 
 TASK = LiveStudio()
 PREVIEW_S, EDGE_S = 30, 15
-PREVIEW, ABRIDGED = "preview", "abridged"
+UPLOADED, PREVIEW, ABRIDGED = "uploaded", "preview", "abridged"
 FALSE_ALARM_SHARE = 0.01
 
 
@@ -51,6 +52,8 @@ def run(setup: Setup) -> Figures:
         name: _scores(model, views_for(TASK, model, list(by_row.values())))
         for name, by_row in altered.items()
     }
+    rows = list(altered[UPLOADED])
+    figures["as_uploads"] = summary_of(data.labels[rows], scored[UPLOADED], model.classes)
     if rows := list(altered[PREVIEW]):
         figures["whole_tracks"] = summary_of(data.labels[rows], scores[:, rows], model.classes)
         figures["their_middle_30_s"] = summary_of(data.labels[rows], scored[PREVIEW], model.classes)
@@ -94,7 +97,7 @@ def summary_of(truth: Array, scores: Floats, classes: tuple[str, ...]) -> dict[s
 
 
 def _altered(reencode: bool, entry: Entry) -> dict[str, Features]:
-    """The features of a preview from a track's middle, and of copies that sound the same.
+    """As a label request hears them: a track, a preview of it, and copies that sound the same.
 
     Encoding is slow, so a long track is abridged to its first, middle and last seconds first.
     """
@@ -114,8 +117,14 @@ def _altered(reencode: bool, entry: Entry) -> dict[str, Features]:
                 sound = read(0, duration_s)
             files[ABRIDGED] = copies.clean(sound)
             files |= {name: save(sound) for name, save in copies.COPIES.items()}
-    features: dict[str, Features] = {}
-    for name, data in files.items():
-        with Recording(io.BytesIO(data)) as copy:
-            features[name] = listen(copy, SECOND)
+    features = {UPLOADED: _as_uploaded(Path(entry["file"]))}
+    with TemporaryDirectory() as folder:
+        for name, data in files.items():
+            (path := Path(folder, "copy")).write_bytes(data)
+            features[name] = _as_uploaded(path)
     return features
+
+
+def _as_uploaded(path: Path) -> Features:
+    with Source(path, quick=True) as source:
+        return source.features(LISTENING)

@@ -14,6 +14,7 @@ from app.listening import mel
 FILE = "live_studio/describer.onnx"
 RANGE_DB = 66  # Of its input, below the reference level.
 STRIDE = 8  # Mel frames for each frame of its output.
+FRAME_S = STRIDE * mel.HOP_S
 CUES = ("crowd", "venue", "speech")  # Logits, learned from the simulator.
 # Logits of the AudioSet classes that bear on an audience, with YAMNet's numbers for them.
 CLASSES = {
@@ -22,6 +23,8 @@ CLASSES = {
     "public space": 502, "music": 132,
 }  # fmt: skip
 SCORES = len(CUES) + 2 * len(CLASSES)
+# YAMNet's logits are low, since each of AudioSet's classes is rare. Chosen on real recordings.
+CLAPS_OFFSET, SINGING_OFFSET = 5.0, 1.0
 # Imitations of YAMNet's hidden layers (events) and Whisper's (voices), on the mid and the side.
 EMBEDDINGS = ("events", "voices", "side events", "side voices")
 EMBEDDING_WIDTH = 64
@@ -45,6 +48,18 @@ class Description:
         """Some of CLASSES, of shape (mid and side, names, frames)."""
         both = self.rows[len(CUES) : SCORES].reshape(2, len(CLASSES), len(self))
         return both[:, [list(CLASSES).index(name) for name in names]]
+
+    @property
+    def audience(self) -> Floats:
+        """Log odds of a crowd, or of the thin applause that only YAMNet's classes catch."""
+        claps = self.classes("applause", "clapping")[0].max(axis=0)
+        return np.asarray(np.maximum(self.cue("crowd"), claps + CLAPS_OFFSET))
+
+    @property
+    def music(self) -> Floats:
+        """Log odds of music. YAMNet's class is low for voices alone, so its singing counts too."""
+        music, *voices = self.classes("music", "singing", "choir")[0]
+        return np.asarray(np.maximum(music, np.max(voices, axis=0) + SINGING_OFFSET))
 
     @property
     def embeddings(self) -> Floats:

@@ -1,26 +1,28 @@
-"""Mel spectrograms of the mid and the side, and the networks' input made of them.
+"""Mel spectrograms of the mid and the side, and the networks' input made of them."""
 
-The networks learned at 16 kHz. A window and a DFT of the same duration give nearly the same bands
-at any higher rate, and cost less than resampling does.
-"""
-
-from dataclasses import dataclass
 from functools import cache
 
 import librosa.filters
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import uniform_filter1d
 
-from app.arrays import Floats
-from app.media.spectra import TILE_FRAMES, tiles
+from app.arrays import Array, Floats
 
 RATE_HZ = 16_000
-WINDOW, DFT, HOP = 400, 512, 256  # In samples at RATE_HZ.
+DFT, HOP = 512, 256
+HOP_S = HOP / RATE_HZ
+# Scaled so that the peak of a sinusoid's spectrum is its amplitude.
+WINDOW = (2 * np.hanning(400) / np.hanning(400).sum()).astype(np.float32)
+OFFSET_SPECTRUM = scipy.fft.rfft(WINDOW / WINDOW.sum(), DFT)[:24]  # The rest is below -85 dB.
 BANDS = 64
 TOP_HZ = 7600  # Codecs cut into the 400 Hz above.
-NATIVE_RATES_HZ = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+NO_POWER = np.float32(1e-16)  # Added to every band, so that it has a level.
 SIDE_FLOOR_DB = -30  # Against the mid. A weaker side is mostly a codec's noise.
+SIDE_FLOOR = np.float32(10 ** (SIDE_FLOOR_DB / 10))
+# From no side to all of it. Near-mono concerts at 96 kbit/s have theirs at -20 to -27 dB.
+FAINT_SIDE_DB, FAINT_SIDE_FRAMES = (-20, -14), 32
 OPPOSED_POWER = 3  # A side this much stronger than the mid means that one channel is inverted.
 MID_AND_SIDE = np.array([[0.5, 0.5], [0.5, -0.5]], np.float32)  # From left and right.
 
@@ -36,58 +38,55 @@ def mel_filters(rate_hz: int, size: int, bands: int = BANDS, top_hz: float = TOP
     return np.asarray(unit_area * (edges_hz[2:] - edges_hz[:-2])[:, None] / 2, np.float32)
 
 
-@dataclass(frozen=True)
-class Transform:
-    """The mel transform at one sample rate."""
-
-    rate_hz: int
-    hop: int
-    size: int  # Of the DFT.
-    window: Floats  # Scaled so that a sinusoid's peak is its amplitude.
-    filters: Floats  # Of shape (the bins below TOP_HZ, BANDS).
-
-    @property
-    def hop_s(self) -> float:
-        return self.hop / self.rate_hz
-
-    def centred(self, channels: Floats) -> Floats:
-        """As a call, with frame i centred on sample i * hop."""
-        half = len(self.window) // 2
-        return self(np.pad(channels, ((0, 0), (half, len(self.window) - half - 1))))
-
-    def __call__(self, channels: Floats) -> Floats:
-        """Power of shape (channels, BANDS, frames), for each window that lies in the samples."""
-        length = len(self.window)
-        if channels.shape[1] < length:
-            return np.empty((len(channels), BANDS, 0), np.float32)
-        frames = sliding_window_view(channels, length, axis=1)[:, :: self.hop]
-        power = np.empty((*frames.shape[:2], BANDS), np.float32)
-        padded = np.zeros((len(channels), TILE_FRAMES, self.size), np.float32)
-        for tile in tiles(frames.shape[1]):
-            windowed = padded[:, : frames[:, tile].shape[1]]
-            np.multiply(frames[:, tile], self.window, out=windowed[..., :length])
-            spectra = np.abs(scipy.fft.rfft(windowed)[..., : len(self.filters)])
-            np.matmul(np.square(spectra, out=spectra), self.filters, out=power[:, tile])
-        return np.asarray(power.mT + np.float32(1e-16), order="C")
-
-
 @cache
-def transform_at(rate_hz: int, hop: int = HOP) -> Transform:
-    scale = rate_hz / RATE_HZ
-    size = scipy.fft.next_fast_len(round(DFT * scale), real=True)
-    window = np.hanning(round(WINDOW * scale))
-    filters = mel_filters(rate_hz, size).T[: int(TOP_HZ * size / rate_hz) + 1]
-    scaled = (2 * window / window.sum()).astype(np.float32)
-    return Transform(rate_hz, round(hop * scale), size, scaled, np.ascontiguousarray(filters))
+def _filters() -> Floats:
+    """Of shape (bins, BANDS)."""
+    return np.ascontiguousarray(mel_filters(RATE_HZ, DFT).T)
 
 
-def transform_for(rate_hz: int) -> Transform:
-    """For a file of this sample rate: at that rate if it is a usual one, and else at RATE_HZ."""
-    return transform_at(rate_hz if rate_hz in NATIVE_RATES_HZ else RATE_HZ)
+def mel_power(channels: Floats, hop: int = HOP, *, keep_offset: bool = False) -> Floats:
+    """Power of shape (channels, BANDS, frames), for each window that lies within the samples."""
+    if channels.shape[1] < len(WINDOW):
+        return np.empty((len(channels), BANDS, 0), np.float32)
+    frames = sliding_window_view(channels, len(WINDOW), axis=1)[:, ::hop]
+    windowed = np.zeros((*frames.shape[:2], DFT), np.float32)
+    np.multiply(frames, WINDOW, out=windowed[..., : len(WINDOW)])
+    spectra = scipy.fft.rfft(windowed)
+    if not keep_offset:
+        _remove_offset(spectra)
+    amplitudes = np.abs(spectra)
+    return np.add((np.square(amplitudes, out=amplitudes) @ _filters()).mT, NO_POWER, order="C")
+
+
+def _remove_offset(spectra: Array) -> None:
+    """A DC offset would fill the lowest bands. A frame loses no more than it has: silence stays."""
+    sums = spectra[..., 0].real
+    mean = sums.mean(axis=1, keepdims=True)
+    offsets = np.minimum(np.maximum(sums, np.minimum(mean, 0)), np.maximum(mean, 0))
+    spectra[..., : len(OFFSET_SPECTRUM)] -= offsets[..., None] * OFFSET_SPECTRUM
+
+
+def upright(power: Floats) -> Floats:
+    """With the mid and the side exchanged if one channel is inverted."""
+    mid, side = power.sum(axis=(1, 2))
+    return power[::-1] if side > OPPOSED_POWER * mid else power
 
 
 def with_side_floor(power: Floats) -> Floats:
-    return np.asarray(np.maximum(power, power[0] * np.float32(10 ** (SIDE_FLOOR_DB / 10))))
+    return np.asarray(np.maximum(power, power[0] * SIDE_FLOOR))
+
+
+def without_faint_side(power: Floats) -> Floats:
+    """With the side's floor, and with the side turned down to it wherever it is faint for a while.
+
+    A faint side is mostly a codec's noise, which the describer takes for a studio's reverb: it
+    then misses applause that it is sure of in mono.
+    """
+    bands = slice(None, None, 4)  # These are enough, at a quarter of the logarithms.
+    ratio_db = decibels(power[1, bands] / power[0, bands]).clip(SIDE_FLOOR_DB).mean(axis=0)
+    gain = np.interp(uniform_filter1d(ratio_db, FAINT_SIDE_FRAMES), FAINT_SIDE_DB, (0, 1)) ** 2
+    side = np.maximum(power[1] * gain.astype(np.float32), power[0] * SIDE_FLOOR)
+    return np.stack([power[0], side])
 
 
 def decibels(power: Floats) -> Floats:

@@ -9,11 +9,19 @@ from typing import TYPE_CHECKING, Any
 from app.analysis.answers import about
 from app.analysis.protocol import Classifier, Features, Shipped
 from app.live_studio.context import LiveStudioContext
-from app.live_studio.extractors import FIRST_LISTENING, LISTENING, NAME, PAPER
+from app.live_studio.extractors import (
+    FIRST_LISTENING,
+    HIDDEN,
+    LISTENING,
+    NAME,
+    PAPER,
+    SECOND_LISTENING,
+)
 from app.live_studio.schema import LiveStudioAnswer
 from app.live_studio.share import logit
 from app.live_studio.sources import at_odds
 from app.media.kinds import Kind
+from app.segments.analysis import SEGMENTS
 from app.vocabulary import LIVE, STUDIO, match_name
 
 if TYPE_CHECKING:
@@ -38,10 +46,11 @@ class LiveStudio(Classifier[LiveStudioOptions]):
 
     name = NAME
     kinds = frozenset({Kind.AUDIO})
-    extractors = (LISTENING, PAPER)
-    earlier = (FIRST_LISTENING,)
-    # Each child would otherwise import librosa for itself, at 115 MB and half a second.
-    modules = ("app.live_studio.answer", "app.live_studio.listening")
+    extractors = (LISTENING, HIDDEN, SEGMENTS)  # One pass over the audio gives all three.
+    on_demand = (PAPER,)
+    earlier = (SECOND_LISTENING, FIRST_LISTENING)
+    # Each child would otherwise import librosa's filters for itself, at 115 MB and half a second.
+    modules = ("app.live_studio.answer", "app.live_studio.windows")
     operation = "label_live_or_studio"
     options = LiveStudioOptions
     verdict = LiveStudioAnswer

@@ -1,12 +1,16 @@
 """A live/studio model's probabilities as predictions and answers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.analysis.answers import Prediction
 from app.arrays import Floats
 from app.learning.dataset import Views
 from app.learning.model import Model
-from app.live_studio.schema import Evidence, LiveStudioAnswer
+from app.live_studio.extractors import LISTENING
+from app.live_studio.reasons import reasons_for_live
+from app.live_studio.schema import Evidence, LiveStudioAnswer, Reason
 from app.live_studio.sources import CERTAIN_FROM
 from app.vocabulary import LIVE, STUDIO
 
@@ -24,10 +28,15 @@ def predict(model: Model, views: Views) -> list[Prediction]:
 
 
 def explain(model: Model, version_id: str, views: Views, evidence: Floats) -> LiveStudioAnswer:
-    """The answer for views of one row, with `evidence` rows of (start_s, end_s, crowd, venue)."""
+    """For views of one row, with `evidence` rows that start (start_s, end_s, crowd, venue)."""
     votes = model.votes(views)
     (prediction,) = _predictions(model, views, votes)
     live = votes[:, 0, model.classes.index(LIVE)].round(4).tolist()
+    has_cues = LISTENING.name in model.extractors  # Earlier generations have other cues.
+    reasons = reasons_for_live(model, views, evidence) if has_cues else ()
+    stretches = [_evidence(*row) for row in evidence[:, :4].tolist()]
+    if reasons and prediction.label == LIVE:
+        stretches = _with_reason(stretches, reasons[0], prediction.probabilities[LIVE])
     return LiveStudioAnswer(
         model_version=version_id,
         warnings=prediction.warnings,
@@ -36,7 +45,8 @@ def explain(model: Model, version_id: str, views: Views, evidence: Floats) -> Li
         probabilities=prediction.probabilities,
         uncertain=prediction.uncertain,
         votes={member.name: vote for member, vote in zip(model.members, live, strict=True)},
-        evidence=tuple(_evidence(*row) for row in evidence.tolist()),
+        reasons=reasons,
+        evidence=tuple(stretches),
     )
 
 
@@ -68,3 +78,11 @@ def _evidence(start_s: float, end_s: float, crowd: float, venue: float) -> Evide
     return Evidence(
         round(start_s, 2), round(end_s, 2), round(live, 3), round(crowd, 3), round(venue, 3)
     )
+
+
+def _with_reason(stretches: list[Evidence], reason: Reason, live: float) -> list[Evidence]:
+    """A cut-off ending has no crowd or venue to show, and would otherwise score as studio."""
+    within = [one for one in stretches if reason.start_s <= one.start_s < reason.end_s]
+    best = max(within, key=lambda one: one.live, default=None)
+    raised = round(live, 3)
+    return [replace(one, live=max(one.live, raised)) if one is best else one for one in stretches]

@@ -19,8 +19,8 @@ def _cues(source: Source) -> Features:
 
 
 def _cues_in_windows(source: Source) -> Features:
-    from app.live_studio.listening import hear_windows
     from app.live_studio.views import features_of
+    from app.live_studio.windows import hear_windows
 
     heard = source.heard_by(hear_windows)
     return features_of(heard.parts) if heard else _cues(source)
@@ -33,10 +33,10 @@ def _hidden(source: Source) -> Features:
 
 
 def _hidden_in_windows(source: Source) -> Features:
-    from app.live_studio.listening import hear_windows, hidden_in_windows
+    from app.live_studio.windows import hear_windows, hidden_in_windows
 
     heard = source.heard_by(hear_windows)
-    return {"hidden": hidden_in_windows(source.recording, heard)} if heard else _hidden(source)
+    return {"hidden": hidden_in_windows(heard)} if heard else _hidden(source)
 
 
 def _listen_as_second(source: Source) -> Features:
@@ -53,16 +53,16 @@ def _listen_as_first(source: Source) -> Features:
 
 def _paper_views(source: Source) -> Features:
     from app.live_studio.earlier.listening import FIRST
+    from app.live_studio.earlier.windows import place_windows
     from app.live_studio.paper import paper_views
-    from app.live_studio.windows import place_windows
 
     # Only the opening is wanted, so little of the ending is decoded.
     opening = place_windows(source.recording, replace(FIRST.placement, ending_s=1)).windows[0]
     return paper_views(source.recording, opening.start_s)
 
 
-THIRD_LISTENING = Extractor("listening-3", _cues, estimate=_cues_in_windows)
+LISTENING = THIRD_LISTENING = Extractor("listening-3", _cues, estimate=_cues_in_windows)
 HIDDEN = Extractor("hidden-1", _hidden, estimate=_hidden_in_windows)
 PAPER = Extractor("paper-1", _paper_views)
-LISTENING = SECOND_LISTENING = Extractor("listening-2", _listen_as_second)
+SECOND_LISTENING = Extractor("listening-2", _listen_as_second)
 FIRST_LISTENING = Extractor("listening-1", _listen_as_first)

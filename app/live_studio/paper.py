@@ -1,7 +1,5 @@
 """The two views of Auguin and Fung, on a track's first 30 s at 22,050 Hz."""
 
-from functools import cache
-
 import librosa
 import numpy as np
 import pywt
@@ -10,7 +8,6 @@ from scipy.ndimage import gaussian_filter1d
 
 from app.arrays import Floats
 from app.media.recording import Recording
-from app.media.spectra import magnitudes
 
 RATE_HZ = 22_050
 LENGTH_S = 30
@@ -34,22 +31,24 @@ def views_of(samples: Floats) -> dict[str, Floats]:
 def mfcc_statistics(samples: Floats) -> Floats:
     """39 values: each coefficient's mean, its spread, and the spread of its change.
 
-    The 40 mel bands stop at 7 kHz, so that a codec's cut-off is not a cue.
+    The 40 mel bands stop at 7 kHz, so that a codec's cut-off is not a cue. numba compiles parts of
+    `librosa.feature` when it is first used, so no label request and no ordinary import runs this.
     """
-    spectra = magnitudes(samples, np.hanning(N_FFT), hop=N_FFT, size=N_FFT)
-    power = np.square(spectra) @ _mel_basis().T
-    levels_db = 10 * np.log10(np.maximum(power.T, 1e-8))
-    # As librosa.feature.mfcc, which would have numba compile for ten seconds on first use.
-    mfcc = scipy.fft.dct(levels_db, axis=0, norm="ortho")[:N_MFCC]
+    window = np.hanning(N_FFT)
+    power = librosa.feature.melspectrogram(
+        y=samples,
+        sr=RATE_HZ,
+        n_fft=N_FFT,
+        hop_length=N_FFT,
+        window=2 * window / window.sum(),
+        n_mels=N_MELS,
+        fmax=TOP_HZ,
+        htk=True,
+        norm=None,
+    )[:, : -(-len(samples) // N_FFT)]  # The frames that are centred on a sample.
+    levels_db = librosa.power_to_db(power, amin=1e-8, top_db=None)
+    mfcc = librosa.feature.mfcc(S=levels_db, n_mfcc=N_MFCC)
     return np.concatenate([mfcc.mean(axis=1), mfcc.std(axis=1), np.diff(mfcc).std(axis=1)])
-
-
-@cache
-def _mel_basis() -> Floats:
-    """Triangles of height 1. librosa's `norm=None` gives the same, but compiles kernels first."""
-    basis = librosa.filters.mel(sr=RATE_HZ, n_fft=N_FFT, n_mels=N_MELS, fmax=TOP_HZ, htk=True)
-    edges_hz = librosa.mel_frequencies(N_MELS + 2, fmax=TOP_HZ, htk=True)
-    return np.asarray(basis * (edges_hz[2:] - edges_hz[:-2])[:, None] / 2, np.float32)
 
 
 def beat_histogram(samples: Floats) -> Floats:

@@ -6,12 +6,34 @@ from typing import Literal
 
 from app.analysis.answers import Verdict, about
 
+ReasonKind = Literal["audience", "venue", "fade_in", "cut_off", "sound"]
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: ReasonKind = field(
+        metadata=about(
+            "`audience`: applause or a crowd. `venue`: a hall. `fade_in`: the track fades in. "
+            "`cut_off`: it ends before its sound dies away. `sound`: it resembles the live tracks "
+            "that this version was trained on."
+        )
+    )
+    start_s: float = field(metadata=about(example=171.4))
+    end_s: float = field(metadata=about(example=173.5))
+    log_odds: float = field(metadata=about("How much it adds to the log odds of live.", 4.2))
+
 
 @dataclass(frozen=True)
 class Evidence:
     start_s: float = field(metadata=about(example=171.4))
     end_s: float = field(metadata=about(example=173.5))
-    live: float = field(metadata=about("How live this stretch sounds, from 0 to 1.", 0.98))
+    live: float = field(
+        metadata=about(
+            "How live this stretch sounds, from 0 to 1. Where it holds the main reason for a "
+            "`live` answer, at least that answer's probability.",
+            0.98,
+        )
+    )
     crowd: float = field(metadata=about("Applause, cheering or singing along.", 0.98))
     venue: float = field(metadata=about("The sound of a hall with people in it.", 0.91))
 
@@ -56,7 +78,12 @@ class LiveStudioAnswer(Verdict):
             "Each view's probability of live.", {"opening": 0.6, "middle": 0.55, "ending": 0.99}
         )
     )
-    evidence: tuple[Evidence, ...] = field(metadata=about("The stretches that were listened to."))
+    reasons: tuple[Reason, ...] = field(
+        metadata=about("What speaks for live in the sound, the strongest first.")
+    )
+    evidence: tuple[Evidence, ...] = field(
+        metadata=about("The opening, the ending, and the most telling stretches between them.")
+    )
     sources: Sources | None = field(default=None, metadata=about("Only for a stored track."))
 
     @property

@@ -1,244 +1,203 @@
-"""The stretches of a track that are listened to: its opening, some of its middle, its ending.
+"""The quick way to a track's parts: decoding only its edges and a little of its middle.
 
-Decoding is most of a request's cost, so nothing else is read unless silence has to be skipped.
-Digital silence, as players and editors add it, is cut off to the sample. What is merely quiet, such
-as hiss or the tail of a fade, is then skipped by blocks.
+Decoding is most of a label request's cost. The windows lie on the frames of the whole pass, so the
+two ways agree closely about a track's edges.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.arrays import Floats
-from app.errors import SilentError, TooShortError
-from app.listening.mel import MID_AND_SIDE, OPPOSED_POWER
-from app.listening.silence import Silence, without_clicks
+from app.listening import mel
+from app.listening.describer import SCORES, STRIDE, Description, HiddenStatistics, describe
+from app.listening.silence import DIGITAL_FLOOR, INAUDIBLE
+from app.listening.spectrogram import Spectrogram
+from app.listening.stretch import (
+    HOPS_PER_BLOCK,
+    Stretch,
+    block_amplitudes,
+    frames_in,
+    lasting_amplitudes,
+    peaks_db,
+    whole_frames,
+)
+from app.live_studio.listening import ENDING_S, OPENING_S, PREVIEW_S, Parts, parts_from
 from app.media.recording import Recording
-from app.media.spectra import SILENCE
 
-SHORTEST_S = 2
-WHOLE_S = 45  # Up to this length a recording is decoded whole, and may be a preview.
-OFF_CENTRE_S = 6  # With more silence at one end than the other, the middles are placed anew.
-SEARCH_STEP_S = 60
-OVERLAP_S = 1  # Between searched stretches, so that one of them holds the outermost second whole.
-ONLY_SILENCE = "The recording holds only silence."
-TOO_SHORT = f"There is less than {SHORTEST_S} s of sound, too little to judge."
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where windows go, and what counts as the silence before and after a track."""
-
-    rate_hz: int
-    stereo: bool
-    trims: bool  # Digital silence is cut off first, so that adding some moves no window.
-    opening_s: float
-    middle_s: float
-    middles: int
-    ending_s: float
-    margin_s: tuple[float, float]  # Decoded beyond the opening and the ending, in case of silence.
-    top_up: float  # An edge that silence shortens by this share is completed, not decoded again.
-    seek_error: float  # A seek by an MP3's index can land this share of its length too early.
-    part_s: float  # The length of every window in a recording that is decoded whole.
-    block: int  # Samples over which amplitude is measured.
-    silence: Silence
-
-    def read(self, recording: Recording, start_s: float, end_s: float) -> "Window":
-        span = start_s, end_s, self.rate_hz
-        if not self.stereo:
-            return Window(start_s, recording.excerpt(*span)[None], self.rate_hz)
-        return Window(start_s, mid_and_side(recording.stereo_excerpt(*span)), self.rate_hz)
-
-    def around(self, recording: Recording, centre_s: float, length_s: float) -> "Window":
-        start_s = centre_s - length_s / 2
-        return self.read(recording, start_s, start_s + length_s)
-
-    def amplitude(self, window: "Window") -> Floats:
-        """One value for each block of the first channel. Blocks ignore DC and lone clicks."""
-        samples = window.samples[0]
-        if self.block == 1 or len(samples) < self.block:
-            return np.asarray(np.abs(samples[:: self.block]))
-        blocks = samples[: len(samples) // self.block * self.block].reshape(-1, self.block)
-        return without_clicks(np.sqrt(_variance(blocks)))
-
-    def trimmed(self, window: "Window", *, backwards: bool) -> "Window":
-        """Without the digital silence at one end."""
-        if not self.trims:
-            return window
-        sounding = (np.abs(window.samples[0]) > SILENCE)[:: -1 if backwards else 1]
-        silent = int(sounding.argmax()) if sounding.any() else len(window)
-        return window.part(0 if backwards else silent, len(window) - silent)
-
-    def aligned(self, window: "Window", time_s: float) -> "Window":
-        """Without its first samples, so that its blocks are in step with one starting at a time."""
-        first = round((time_s - window.start_s) * self.rate_hz) % self.block
-        return window.part(first, len(window))
+MIDDLE_S, MIDDLES = 2.0, 2
+MARGIN_S = 2.0  # Decoded with the ending at first, since most files end in some silence.
+LONGEST_EDGE_S = 150  # A recording with more silence at an edge is heard whole.
+# The hidden layers' statistics need this many middles to stand for the whole track's.
+HIDDEN_MIDDLES, HIDDEN_MIDDLE_S = 8, 3.0
+# A longer recording may be a whole concert, and is probed for applause between its songs.
+PROBED_FROM_S, PROBE_S, PROBE_STEP_S, MOST_PROBES = 600, 1.0, 30, 64
 
 
 @dataclass(frozen=True)
 class Window:
-    start_s: float
-    samples: Floats  # Of shape (1, samples) for mono, or (2, samples) for mid and side.
-    rate_hz: int
+    first: int  # A frame of the spectrogram.
+    power: Floats
 
     def __len__(self) -> int:
-        return int(self.samples.shape[1])
+        return int(self.power.shape[2])
 
     @property
-    def end_s(self) -> float:
-        return self.start_s + len(self) / self.rate_hz
+    def stop(self) -> int:
+        return self.first + len(self)
 
-    def ending_at(self, end_s: float) -> "Window":
-        return replace(self, start_s=max(end_s - len(self) / self.rate_hz, 0))
-
-    def part(self, first: int, size: int) -> "Window":
-        start_s = self.start_s + first / self.rate_hz
-        return Window(start_s, self.samples[:, first : first + size], self.rate_hz)
+    def part(self, first: int, stop: int) -> "Window":
+        """From one frame of the spectrogram up to another."""
+        first = max(first, self.first)
+        return Window(first, self.power[..., first - self.first : stop - self.first])
 
     def then(self, later: "Window") -> "Window":
-        return replace(self, samples=np.hstack([self.samples, later.samples]))
+        return Window(self.first, np.concatenate([self.power, later.power], axis=2))
 
-    def without_offset(self) -> "Window":
-        return replace(self, samples=self.samples - self.samples.mean(axis=1, keepdims=True))
+    def amplitudes(self) -> Floats:
+        return block_amplitudes(mel.upright(self.power))
+
+    def span(self, floor: float) -> range:
+        """The frames from the first that is above an amplitude to the last."""
+        loud = self.first + HOPS_PER_BLOCK * np.flatnonzero(
+            lasting_amplitudes(self.amplitudes()) > floor
+        )
+        return range(loud[0], loud[-1] + HOPS_PER_BLOCK) if len(loud) else range(0)
 
 
 @dataclass(frozen=True)
-class Placed:
-    windows: list[Window]  # The opening, the middles and the ending. They may overlap.
-    last: Window  # The stretch that ends where digital silence begins, or the file ends.
+class Heard:
+    """What the describer made of the windows."""
+
+    parts: Parts
+    hidden: list[Floats]  # Each window's hidden layers.
+    reference_db: float
+    reader: "_Reader"
 
 
-def mid_and_side(stereo: Floats) -> Floats:
-    """Half the sum and half the difference of left and right."""
-    channels = MID_AND_SIDE @ stereo
-    mid, side = _variance(channels)
-    return channels[::-1] if side > OPPOSED_POWER * mid else channels
+class _MostlySilentError(Exception):
+    """An edge lies too far from the end of the file."""
 
 
-def _variance(rows: Floats) -> Floats:
-    """Of each row, in a fraction of the time that NumPy's `var` takes."""
-    count = max(rows.shape[1], 1)
-    mean = rows @ np.ones(rows.shape[1], np.float32) / count
-    return np.asarray(np.maximum(np.vecdot(rows, rows) / count - mean**2, 0))
-
-
-def place_windows(recording: Recording, placement: Placement) -> Placed:
-    start_s, end_s = 0.0, recording.duration_s
-    from_start = _inwards(recording, placement, backwards=False)
-    from_end, last = _inwards(recording, placement, backwards=True), None
-    if placement.trims and end_s > WHOLE_S:
-        first, last = next(from_start), next(from_end)
-        from_start, from_end = chain([first], from_start), chain([last], from_end)
-        start_s, end_s = first.start_s, last.end_s
-    if end_s - start_s > WHOLE_S:
-        middles, centre_s = _middles(recording, placement, start_s, end_s), (start_s + end_s) / 2
-        floor = placement.silence.floor(max(_loudest(middle, placement) for middle in middles))
-        ending = _edge(recording, placement, from_end, floor, backwards=True)
-        opening = _edge(recording, placement, from_start, floor, backwards=False)
-        start_s, end_s = opening.start_s, ending.end_s
-        if end_s - start_s > WHOLE_S:
-            if abs(start_s + end_s - 2 * centre_s) > OFF_CENTRE_S:
-                middles = _middles(recording, placement, start_s, end_s)
-            heard = [one if _loudest(one, placement) > floor else opening for one in middles]
-            return Placed([opening, *heard, ending], last or ending)
-    return _parts_of(placement.read(recording, start_s, end_s + 1), placement)
-
-
-def _parts_of(whole: Window, placement: Placement) -> Placed:
-    """The windows of a short recording."""
-    whole = placement.trimmed(placement.trimmed(whole, backwards=False), backwards=True)
-    if not (span := _span(whole, placement)):
-        raise SilentError(ONLY_SILENCE)
-    sound = whole.part(span[0], span[1] - span[0])
-    if len(sound) < SHORTEST_S * placement.rate_hz:
-        raise TooShortError(TOO_SHORT)
-    size = round(placement.part_s * placement.rate_hz)
-    firsts = np.linspace(0, max(len(sound) - size, 0), placement.middles + 2).astype(int)
-    return Placed([sound.part(first, size) for first in firsts], whole)
-
-
-def _middles(
-    recording: Recording, placement: Placement, from_s: float, to_s: float
-) -> list[Window]:
-    gaps = placement.middles + 1
-    centres_s = [(from_s * (gaps - k) + to_s * k) / gaps for k in range(1, gaps)]
-    return [placement.around(recording, at_s, placement.middle_s) for at_s in centres_s]
-
-
-def _loudest(window: Window, placement: Placement) -> float:
-    return float(placement.amplitude(window).max(initial=0))
-
-
-def _span(
-    window: Window, placement: Placement, floor: float | None = None
-) -> tuple[int, int] | None:
-    """The first audible sample and the one after the last, by default against the window's peak."""
-    amplitude = placement.amplitude(window)
-    loudest = float(amplitude.max(initial=0))
-    loud = np.flatnonzero(amplitude > (floor or placement.silence.floor(loudest)))
-    if loudest <= SILENCE or not len(loud):
+def hear_windows(recording: Recording) -> Heard | None:
+    """None for a recording that is short or mostly silent, and is better heard whole."""
+    if recording.duration_s <= PREVIEW_S:
         return None
-    return int(loud[0]) * placement.block, int(loud[-1] + 1) * placement.block
+    try:
+        return _heard(_Reader(recording))
+    except _MostlySilentError:
+        return None
 
 
-def _inwards(recording: Recording, placement: Placement, *, backwards: bool) -> Iterator[Window]:
-    """Ever longer stretches from one end of a recording, decoded as they are asked for."""
-    duration_s = recording.duration_s
-    overrun_s = placement.seek_error * duration_s if backwards else 0
-    overlap_s = OVERLAP_S if placement.trims else 0
-    length_s = placement.ending_s if backwards else placement.opening_s
-    searched_s, step_s = 0.0, length_s + placement.margin_s[backwards]
-    outermost_s = None  # Of the sound. Blocks are counted from there.
-    while searched_s < duration_s:
-        start_s = max(duration_s - searched_s - step_s, 0) if backwards else searched_s
-        end_s = duration_s - searched_s if backwards else searched_s + step_s
-        if overrun_s and not searched_s:  # The file's end tells where the seek really landed.
-            window = placement.read(recording, start_s, end_s + overrun_s + SEARCH_STEP_S)
-            window = window.ending_at(duration_s)
-        else:
-            window = placement.read(recording, start_s, end_s + overrun_s)
-        if outermost_s is None:
-            window = placement.trimmed(window, backwards=backwards)
-            is_last = searched_s + step_s >= duration_s
-            if len(window) > (0 if is_last else overlap_s * placement.rate_hz):
-                outermost_s = window.end_s if backwards else window.start_s
-        if outermost_s is not None:
-            yield placement.aligned(window, outermost_s)
-        searched_s, step_s = searched_s + step_s - overlap_s, min(2 * step_s, SEARCH_STEP_S)
-    raise SilentError(ONLY_SILENCE)
+def hidden_in_windows(heard: Heard) -> Floats:
+    """The hidden layers' statistics over the windows, and over more from the middle."""
+    reader, gaps = heard.reader, HIDDEN_MIDDLES + 1
+    steps = [step for step in range(1, gaps) if step % (gaps // (MIDDLES + 1))]  # Not yet heard.
+    more = reader.spread([step / gaps for step in steps], HIDDEN_MIDDLE_S)
+    statistics = HiddenStatistics()
+    for hidden in (*heard.hidden, *(reader.hear(one, heard.reference_db)[1] for one in more)):
+        statistics.add(hidden, np.ones(hidden.shape[-1], np.float32))
+    return statistics.vector()
 
 
-def _edge(
-    recording: Recording,
-    placement: Placement,
-    stretches: Iterator[Window],
-    floor: float,
-    *,
-    backwards: bool,
-) -> Window:
-    """The opening after any silence, or the ending before any."""
-    length_s = placement.ending_s if backwards else placement.opening_s
-    overrun_s = placement.seek_error * recording.duration_s if backwards else 0
-    size = round(length_s * placement.rate_hz)
-    window, span = next((one, at) for one in stretches if (at := _span(one, placement, floor)))
-    first = span[1] - size if backwards else span[0]
-    missing = max(-first, first + size - len(window), 0)
-    first_s = window.start_s + first / placement.rate_hz
-    last_s = first_s + length_s
-    if missing <= placement.top_up * size:
-        found = window.part(max(first, 0), size - missing)
-        if not missing:
-            return found
-        if backwards:
-            before = placement.read(recording, max(first_s, 0), found.start_s)
-            return before.then(found).ending_at(last_s)
-        return found.then(placement.read(recording, found.end_s, last_s))
-    window = placement.read(recording, max(first_s, 0), last_s + overrun_s)
-    if overrun_s and (
-        again := _span(blocks := placement.aligned(window, last_s), placement, floor)
-    ):
-        end = again[1] + len(window) - len(blocks)
-        return window.part(max(end - size, 0), min(end, size)).ending_at(last_s)
-    return window
+def _heard(reader: "_Reader") -> Heard:
+    shares = [step / (MIDDLES + 1) for step in range(1, MIDDLES + 1)]
+    stop = reader.ending(DIGITAL_FLOOR, length_s=0).amplitudes()
+    middles = reader.spread(shares, MIDDLE_S)
+    loudest = max((lasting_amplitudes(one.amplitudes()).max() for one in middles), default=0)
+    floor = INAUDIBLE.floor(float(loudest))
+    opening, ending = reader.opening(floor), reader.ending(floor, ENDING_S)
+    middles = [
+        one for one in middles if one.span(floor) and opening.stop < one.first < ending.first
+    ]
+    between_s = (ending.first - opening.stop) * mel.HOP_S
+    if not middles or OPENING_S + between_s + ENDING_S <= PREVIEW_S:
+        raise _MostlySilentError
+    if between_s >= PROBED_FROM_S:
+        count = min(round(between_s / PROBE_STEP_S), MOST_PROBES)
+        middles += reader.spread([(step + 0.5) / count for step in range(count)], PROBE_S)
+        middles.sort(key=lambda window: window.first)
+    windows = [opening, *middles, ending]
+    reference_db = mel.loud_db(np.hstack([peaks_db(window.power) for window in windows]))
+    heard = [reader.hear(window, reference_db) for window in windows]
+    first, *between, last = (stretch for stretch, _ in heard)
+    lead = (opening.span(floor).start - opening.first) // HOPS_PER_BLOCK
+    parts = parts_from(first, between, last, first.amplitudes[lead:], stop, excerpt=False)
+    return Heard(parts, [hidden for _, hidden in heard], reference_db, reader)
+
+
+class _Reader:
+    """Holds the frames at either end of a recording, and decodes further inwards when it must."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._spectrogram = frames = Spectrogram(recording)
+        head = Window(0, next(frames.from_start))
+        while (
+            len(head) < _frames(OPENING_S) and (more := next(frames.from_start, None)) is not None
+        ):
+            head = head.then(Window(head.stop, more))
+        self._head = head
+        first = frames.frame_at(recording.duration_s - ENDING_S - MARGIN_S)
+        if first <= head.stop:
+            raise _MostlySilentError
+        self._tail = Window(first, frames.between(first))
+        # A seek by an MP3's index can land seconds away. The file's end tells where it did, and
+        # the last two frames lie beyond that.
+        self._seek_error_s = recording.duration_s - frames.time_s(self._tail.stop - 2)
+        self._tail_first, self._sound_stop = self._tail.first, 0
+
+    def opening(self, floor: float) -> Window:
+        """The start of what is above the floor."""
+        while True:
+            span = self._head.span(floor)
+            first = span.start // STRIDE * STRIDE if span else self._head.stop + len(self._head)
+            if (stop := first + _frames(OPENING_S)) <= self._head.stop:
+                return self._head.part(first, stop)
+            self._head = self._head.then(self._grown(self._head, self._head.stop, stop))
+
+    def ending(self, floor: float, length_s: float) -> Window:
+        """The end of what is above the floor: this long, or a second if that is longer."""
+        while True:
+            span = self._tail.span(floor)
+            stop = span.stop if span else self._tail.first - len(self._tail)
+            first = -(-stop // STRIDE) * STRIDE - _frames(max(length_s, 1))
+            if first >= self._tail.first:
+                self._sound_stop = self._sound_stop or stop
+                return self._tail.part(first, stop)
+            self._tail = self._grown(self._tail, first, self._tail.first).then(self._tail)
+
+    def spread(self, shares: list[float], length_s: float) -> list[Window]:
+        """Windows centred on these shares of the way from the first sound to the last."""
+        size = _frames(length_s)
+        centres = (round(share * self._sound_stop / STRIDE) * STRIDE for share in shares)
+        firsts = (max(centre - size // (2 * STRIDE) * STRIDE, STRIDE) for centre in centres)
+        windows = (Window(at, self._spectrogram.between(at, at + size)) for at in firsts)
+        return [window for window in windows if len(window) >= STRIDE]
+
+    def hear(self, window: Window, reference_db: float) -> tuple[Stretch, Floats]:
+        """The describer's scores, and its hidden layers."""
+        power = mel.without_faint_side(mel.upright(window.power))
+        described, hidden = describe(whole_frames(power), reference_db)
+        start_s = self._spectrogram.time_s(window.first)
+        start_s += self._seek_error_s * (window.first >= self._tail.first)
+        scores = Description(described.rows[:SCORES])
+        return Stretch(start_s, scores, block_amplitudes(power)), hidden
+
+    def _grown(self, edge: Window, first: int, stop: int) -> Window:
+        """The frames that an edge needs next, with silence for any that the file lacks."""
+        if (
+            len(edge) * mel.HOP_S > LONGEST_EDGE_S
+            or first < self._head.stop
+            or stop > self._tail.first
+        ):
+            raise _MostlySilentError
+        power = self._spectrogram.between(first, stop)
+        missing = stop - first - power.shape[2]
+        return Window(
+            first, np.pad(power, ((0, 0), (0, 0), (0, missing)), constant_values=mel.NO_POWER)
+        )
+
+
+def _frames(length_s: float) -> int:
+    """Mel frames, in whole frames of the describer."""
+    return STRIDE * frames_in(length_s)

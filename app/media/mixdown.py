@@ -1,7 +1,7 @@
 """Decoded frames of any layout and rate to mono or stereo blocks at one rate."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 import av
 import numpy as np
@@ -14,6 +14,9 @@ BATCH_SAMPLES = 2**16  # Converting frame by frame would cost more in Python tha
 RATE_RANGE_HZ = (4_000, 3_072_000)  # DSD512 decodes at 2.8 MHz.
 OPPOSED_CORRELATION = -0.5
 MAX_ENERGY = 1e25  # Of a batch. Float files may hold samples scaled as 32-bit integers.
+# For FFmpeg's resampler. It lets aliases through at -45 dB and dulls the top fifth of the band by
+# up to 6 dB, which matters to a listener and not to the levels of wide bands.
+ROUGH_FILTER = {"filter_size": "12", "kaiser_beta": "4", "cutoff": "1"}
 HALF_POWER = 0.5**0.5
 # Each speaker's gain to the left and the right, after ITU-R BS.775. Any other goes to both.
 FOLD_DOWN = {
@@ -26,20 +29,35 @@ FOLD_DOWN = {
 
 
 def mixed_blocks(
-    frames: Iterable[av.AudioFrame], rate_hz: int, *, stereo: bool = False
+    frames: Iterable[av.AudioFrame], rate_hz: int, *, stereo: bool = False, rough: bool = False
 ) -> Iterator[Floats]:
     """Yield float32 blocks of shape (samples,), or (2, samples) for stereo.
 
-    The rate and the channels of the frames may change along the way.
+    The rate and the channels of the frames may change along the way. `rough` resamples at half the
+    cost, with ROUGH_FILTER.
     """
-    for (source_hz, count), run in groupby(_batches(frames), _shape):
-        if not RATE_RANGE_HZ[0] <= source_hz <= RATE_RANGE_HZ[1]:
-            raise DamagedFileError(f"A sample rate of {source_hz} Hz is not usable.")
+    batches = map(_checked, _batches(frames))
+    if rough:
+        batches = _roughly_resampled(batches, rate_hz)
+    for (source_hz, count), run in groupby(batches, _shape):
         mixes = (_stereo_mixes if stereo else _mono_mixes)(run)
         if source_hz != rate_hz:
             mixes = _resampled(mixes, source_hz, rate_hz, min(count, 2) if stereo else 1)
         for rows in mixes:
             yield (rows if len(rows) == 2 else rows[[0, 0]]) if stereo else rows[0]
+
+
+def _checked(batch: av.AudioFrame) -> av.AudioFrame:
+    if not RATE_RANGE_HZ[0] <= batch.sample_rate <= RATE_RANGE_HZ[1]:
+        raise DamagedFileError(f"A sample rate of {batch.sample_rate} Hz is not usable.")
+    return batch
+
+
+def _roughly_resampled(batches: Iterable[av.AudioFrame], rate_hz: int) -> Iterator[av.AudioFrame]:
+    for _, run in groupby(batches, lambda one: (one.sample_rate, one.format.name, one.layout.name)):
+        resampler = av.AudioResampler("fltp", rate=rate_hz, options=ROUGH_FILTER)
+        for batch in chain(run, [None]):
+            yield from resampler.resample(batch)
 
 
 def _resampled(

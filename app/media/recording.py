@@ -1,8 +1,9 @@
 """The audio decoder: one open file, read as a stream of blocks or as excerpts."""
 
 import io
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -18,6 +19,7 @@ from app.media.sound_track import CUT_OFF, DAMAGED, SoundTrack, check_length
 from app.media.tags import read_tags
 
 NO_AUDIO = "The file has an audio header but no readable audio."
+Mix = Callable[[Iterator[av.AudioFrame]], Iterator[Floats]]
 
 
 class Recording:
@@ -65,21 +67,10 @@ class Recording:
         """The true length, whatever the header says."""
         return self._tracks[-1][2]
 
-    @property
-    def rate_hz(self) -> int:
-        """The sample rate that the file starts with, at which reading needs no resampling."""
-        return self._first.rate_hz
-
     def blocks(self, rate_hz: int, *, stereo: bool = False) -> Iterator[Floats]:
         """Yield the whole recording in constant memory, as float32 (samples,) or (samples, 2)."""
-        samples = 0
-        for track, _, _ in self._tracks:
-            for block in mixed_blocks(self._use(track).frames(), rate_hz, stereo=stereo):
-                samples += block.shape[-1]
-                check_length(samples / rate_hz, self._limits)
-                yield block.T
-        if not samples:
-            raise DamagedFileError(NO_AUDIO)
+        mix = partial(mixed_blocks, rate_hz=rate_hz, stereo=stereo)
+        return (block.T for block in self._whole(mix, rate_hz))
 
     def read(self, rate_hz: int) -> Floats:
         return np.concatenate(list(self.blocks(rate_hz)))
@@ -91,6 +82,16 @@ class Recording:
     def stereo_excerpt(self, start_s: float, end_s: float, rate_hz: int) -> Floats:
         """As `excerpt`, with shape (2, samples). Mono is doubled and surround is folded down."""
         return self._excerpt(start_s, end_s, rate_hz, stereo=True)
+
+    def rough_blocks(self, start_s: float, end_s: float, rate_hz: int) -> Iterator[Floats]:
+        """As `stereo_excerpt`, in constant memory and resampled only well enough for band levels.
+
+        `end_s` may be infinite, and the last block may run on for a little.
+        """
+        mix = partial(mixed_blocks, rate_hz=rate_hz, stereo=True, rough=True)
+        if start_s <= 0 and end_s == math.inf:
+            return self._whole(mix, rate_hz)
+        return self._between(start_s, end_s, mix, rate_hz)
 
     @cached_property
     def _tracks(self) -> list[tuple[SoundTrack, float, float]]:
@@ -117,19 +118,32 @@ class Recording:
             self._in_use = track
         return track
 
+    def _whole(self, mix: Mix, rate_hz: int) -> Iterator[Floats]:
+        samples = 0
+        for track, _, _ in self._tracks:
+            for block in mix(self._use(track).frames()):
+                samples += block.shape[-1]
+                check_length(samples / rate_hz, self._limits)
+                yield block
+        if not samples:
+            raise DamagedFileError(NO_AUDIO)
+
     def _excerpt(self, start_s: float, end_s: float, rate_hz: int, *, stereo: bool) -> Floats:
-        parts = [no_samples(stereo=stereo)]
+        mix = partial(mixed_blocks, rate_hz=rate_hz, stereo=stereo)
+        blocks = self._between(start_s, end_s, mix, rate_hz)
+        samples = np.hstack([no_samples(stereo=stereo), *blocks])
+        return samples[..., : round((end_s - start_s) * rate_hz)]
+
+    def _between(self, start_s: float, end_s: float, mix: Mix, rate_hz: int) -> Iterator[Floats]:
         for track, first_s, last_s in self._tracks:
             if first_s < end_s and start_s < last_s:
                 span_s = max(start_s - first_s, 0), end_s - first_s
-                parts.append(_samples_between(self._use(track), *span_s, rate_hz, stereo=stereo))
-        samples = parts[1] if len(parts) == 2 else np.hstack(parts)
-        return samples[..., : round((end_s - start_s) * rate_hz)]
+                yield from _blocks_between(self._use(track), *span_s, mix, rate_hz)
 
 
-def _samples_between(
-    track: SoundTrack, start_s: float, end_s: float, rate_hz: int, *, stereo: bool
-) -> Floats:
+def _blocks_between(
+    track: SoundTrack, start_s: float, end_s: float, mix: Mix, rate_hz: int
+) -> Iterator[Floats]:
     """Samples from `start_s` to the end of the frame that holds `end_s`."""
     first_s: list[float] = []
 
@@ -147,6 +161,7 @@ def _samples_between(
             if first_s:
                 yield frame
 
-    blocks = mixed_blocks(wanted(), rate_hz, stereo=stereo)
-    samples = np.hstack([no_samples(stereo=stereo), *blocks])
-    return samples[..., round(max(start_s - first_s[0], 0) * rate_hz) if first_s else 0 :]
+    done = 0
+    for block in mix(wanted()):
+        yield block[..., max(round((start_s - first_s[0]) * rate_hz) - done, 0) :]
+        done += block.shape[-1]

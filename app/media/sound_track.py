@@ -58,7 +58,6 @@ class SoundTrack:
                 self._opened(Window(file, tag_bytes, file.size)).close()
         self._open()
         self._format, self._codec = self._container.format.name, self._stream.codec_context.name
-        self.rate_hz = self._stream.codec_context.sample_rate
         self._by_index = self._retimed = False
         self._origin_s = self._seconds(self._stream.start_time or 0)
         # WMA's decoder drops its first frames, which the stream's start does not allow for.

@@ -125,8 +125,8 @@ class Basis:
 
 
 def levels_db(sound: Tensor) -> Tensor:
-    """As `app.listening.mel.Transform` in dB, for a batch."""
-    window = torch.from_numpy(mel.transform_at(mel.RATE_HZ).window).to(sound.device)
+    """As `app.listening.mel.mel_power` in dB, for a batch."""
+    window = torch.from_numpy(mel.WINDOW).to(sound.device)
     spectra = torch.stft(
         sound.flatten(0, 1),
         mel.DFT,

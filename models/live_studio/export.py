@@ -13,7 +13,7 @@ from app.listening.describer import CLASSES, CUES, EMBEDDING_WIDTH
 from app.listening.mel import BANDS
 from models import optimiser
 from models.live_studio.examples import CLASS_CENTRE, CLASS_SCALE
-from models.live_studio.network import Network
+from models.live_studio.network import WithHiddenLayers
 
 HALF_PRECISION_FROM = 1000  # Values in one array.
 
@@ -27,7 +27,7 @@ def export(weights: dict[str, torch.Tensor], deviations: torch.Tensor, out: Path
     bias = mixing @ bias
     bias[len(CUES) : len(CUES) + classes] += CLASS_CENTRE
     head = {"head.weight": (mixing @ weight)[..., None, None], "head.bias": bias}
-    network = Network(len(bias))
+    network = WithHiddenLayers(len(bias))
     network.load_state_dict(weights | head)
     optimiser.export(network, torch.zeros(1, 2, BANDS, 512), 3, out)
     onnx.save(_halved(onnx.load(out)), out)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 WIDTH, HIDDEN = 256, 512
 DILATIONS = (1, 1, 2, 2)  # With these it hears 2.5 s either way.
+SECOND_BLOCK = 6  # Its place in the body.
 
 
 def layer(
@@ -59,3 +60,17 @@ class Network(nn.Module):
         hidden = self.body(levels.contiguous(memory_format=torch.channels_last))
         outputs: Tensor = self.head(hidden)
         return outputs[:, :, 0]
+
+
+class WithHiddenLayers(Network):
+    """As it is exported: also the ReLU of the second temporal block, and the last ReLU."""
+
+    def forward(self, levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        layers = list(self.body)
+        block = layers[SECOND_BLOCK]
+        assert isinstance(block, Residual)
+        *expanding, projecting = block.inner
+        before = nn.Sequential(*layers[:SECOND_BLOCK])(levels)
+        early = nn.Sequential(*expanding)(before)
+        last = nn.Sequential(*layers[SECOND_BLOCK + 1 :])(before + projecting(early))
+        return self.head(last)[:, :, 0], early, last

@@ -30,12 +30,14 @@ class Scenes:
 class Tracks(Mixer):
     """What stays the same throughout each of a batch of tracks. Every other one is live."""
 
-    def __init__(self, bank: Bank, rows: int) -> None:
+    def __init__(
+        self, bank: Bank, rows: int, hall_share: float = HALL_SHARE, dry_share: float = DRY_SHARE
+    ) -> None:
         super().__init__(bank, rows)
         self.live = live = torch.arange(rows, device=self.device)[:, None, None] % 2 == 1
         acoustics = self.uniform()
-        from_hall = live & (acoustics < HALL_SHARE)
-        self.in_venue = live & (acoustics < 1 - DRY_SHARE)
+        from_hall = live & (acoustics < hall_share)
+        self.in_venue = live & (acoustics < 1 - dry_share)
         self.hall = self.reverb(self.log_uniform(0.6, 3), 0.45)
         self.plate = self.reverb(self.log_uniform(0.3, 4), 0.25)
         studio_wet = self.level(-24, -5) * self.chance(0.3)

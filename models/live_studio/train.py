@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import torch
-import typer
 from torch import Tensor
 from torch.nn import functional
 
@@ -109,7 +108,3 @@ def train(
         if progress >= 1:
             break
     export(network.cpu().state_dict(), examples.deviations.cpu(), out)
-
-
-if __name__ == "__main__":
-    typer.run(train)

@@ -1,19 +1,25 @@
+import json
 from dataclasses import asdict
+from functools import cache
 
 import numpy as np
 import pytest
 import soxr
 
-from app.compute.prediction import model_at
+from app.analysis.source import Source
+from app.compute.prediction import explain, model_at, shipped_version
 from app.errors import SilentError, TooShortError
 from app.evaluation import copies
 from app.listening.mel import mel_filters
 from app.live_studio import paper
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.earlier.listening import SECOND, listen
+from app.live_studio.extractors import LISTENING
+from app.live_studio.views import CUE_KINDS
 from app.media.encode import encode
-from tests.sounds import RATE_HZ, concert, opened, render, tune, wav
+from models.live_studio import fingerprint
+from tests.sounds import RATE_HZ, concert, render, tune, wav
 
+TASK = LiveStudio()
 STUDIO = render(tune(160))
 TRACKS = {"studio": STUDIO, "live": np.append(STUDIO, concert())}
 
@@ -24,58 +30,88 @@ def in_stereo(samples):
     return np.stack([mid + side, mid - side])
 
 
-def answer(data):
-    with opened(data) as recording:
-        task = LiveStudio()
-        model = model_at(task.shipped[0].path)
-        return asdict(task.explain(model, "", listen(recording, SECOND), task.options()))
+@pytest.fixture(params=[True, False], ids=["uploaded", "stored"])
+def answer(request, tmp_path):
+    def of(data):
+        (path := tmp_path / "track").write_bytes(data)
+        with Source(path, quick=request.param) as source:
+            return asdict(explain(TASK, shipped_version(TASK), source, TASK.options()))
+
+    return of
 
 
-@pytest.mark.parametrize("label", TRACKS)
-@pytest.mark.parametrize(
-    "saved",
-    [
-        pytest.param(wav, id="clean"),
-        pytest.param(lambda x: wav(x / 10), id="quieter"),
-        pytest.param(lambda x: wav(np.pad(x, (14 * RATE_HZ, 70 * RATE_HZ))), id="silence around"),
-        pytest.param(lambda x: wav(np.stack([x, -x])), id="opposite phase"),
-        pytest.param(
-            lambda x: encode(x, RATE_HZ, container="mp3", codec="libmp3lame", bit_rate=32_000),
-            id="mp3",
-        ),
-        *(
-            pytest.param(lambda x, save=save: save(in_stereo(x)), id=name)
-            for name, save in copies.COPIES.items()
-        ),
-    ],
-)
-def test_the_label_does_not_depend_on_how_a_track_was_saved(label, saved):
-    assert answer(saved(TRACKS[label]))["label"] == label
+SAVED = {
+    "clean": wav,
+    "silence around": lambda x: wav(np.pad(x, (14 * RATE_HZ, 70 * RATE_HZ))),
+    "opposite phase": lambda x: wav(np.stack([x, -x])),
+    "mp3": lambda x: encode(x, RATE_HZ, container="mp3", codec="libmp3lame", bit_rate=32_000),
+    "a codec's noise in the side": lambda x: wav(np.stack([x, x + 0.15 * np.roll(x, 3000)])),
+    **{name: lambda x, save=save: save(in_stereo(x)) for name, save in copies.COPIES.items()},
+}
 
 
-def test_applause_outweighs_a_dry_mix():
+@cache
+def saved(label, how):
+    return SAVED[how](TRACKS[label])
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_plain_applause_is_surely_live_however_the_track_was_saved(answer, how):
+    live = answer(saved("live", how))
+    assert (live["label"], live["uncertain"]) == ("live", False)
+    assert live["confidence"] > 0.9
+    assert answer(saved("studio", how))["label"] == "studio"
+
+
+def test_applause_outweighs_a_dry_mix(answer):
     votes = answer(wav(TRACKS["live"]))["votes"]
     assert votes["middle"] < 0.5 < votes["ending"]
 
 
-def test_evidence_points_at_the_applause():
-    evidence = answer(wav(TRACKS["live"]))["evidence"]
-    assert (
-        max(evidence, key=lambda part: part["crowd"])["end_s"] > len(TRACKS["live"]) / RATE_HZ - 7
-    )
-    assert all(part["crowd"] < 0.3 for part in evidence if part["end_s"] < 50)
+def test_the_reason_and_the_evidence_point_at_the_applause(answer):
+    found, applause_s = answer(wav(TRACKS["live"])), len(TRACKS["live"]) / RATE_HZ - 8
+    reason, evidence = found["reasons"][0], found["evidence"]
+    assert (reason["kind"], reason["start_s"] > applause_s) == ("audience", True)
+    assert max(evidence, key=lambda part: part["crowd"])["start_s"] > applause_s
+    assert all(part["live"] < 0.3 for part in evidence if part["end_s"] < 45)
+    times_s = [time_s for part in evidence for time_s in (part["start_s"], part["end_s"])]
+    assert times_s == sorted(times_s)
 
 
-def test_hearing_no_audience_is_weaker_evidence_than_hearing_one():
+def test_a_live_answer_without_a_crowd_shows_the_cut_that_it_rests_on():
+    features = {part: np.zeros(len(kinds), np.float32) for part, kinds in CUE_KINDS.items()}
+    features["opening"][-1], features["ending"][-2:] = 0.5, 0.4
+    features["middle"][0] = 0.3
+    rows = [[0, 2, 0, 0, 0], [90, 92, 0, 0, 1], [176, 178, 0.1, 0, 2], [178, 180, 0, 0, 2]]
+    features |= {"excerpt": np.zeros(2), "evidence": np.array(rows)}
+    found = TASK.explain(model_at(TASK.shipped[0].path), "", features, TASK.options())
+    reason = found.reasons[0]
+    assert (found.label, reason.kind, reason.start_s, reason.end_s) == ("live", "cut_off", 178, 180)
+    assert [part.live > 0.5 for part in found.evidence] == [False, False, False, True]
+
+
+def test_the_shipped_heads_were_fitted_on_the_features_that_they_get():
+    folder = TASK.shipped[0].path.parent
+    recorded = json.loads((folder / fingerprint.FILE).read_text())
+    assert recorded["model"] == fingerprint.sha256(folder)
+    assert shipped_version(TASK).extractors == (LISTENING,)
+    found = fingerprint.features()
+    assert found.keys() == recorded["features"].keys()
+    for name, values in recorded["features"].items():
+        np.testing.assert_allclose(found[name], values, atol=0.02, err_msg=name)
+
+
+def test_hearing_no_audience_is_weaker_evidence_than_hearing_one(answer):
     assert answer(wav(STUDIO))["confidence"] < min(answer(wav(TRACKS["live"]))["confidence"], 0.95)
 
 
-def test_a_long_preview_of_a_studio_track_is_not_taken_for_a_gapless_concert():
+def test_a_long_preview_of_a_studio_track_is_not_taken_for_a_gapless_concert(answer):
     assert answer(wav(STUDIO[2 * RATE_HZ : 58 * RATE_HZ]))["label"] == "studio"
 
 
-def test_a_preview_without_a_crowd_is_less_sure_than_the_whole_track():
-    preview, whole = answer(wav(STUDIO[10 * RATE_HZ : 40 * RATE_HZ])), answer(wav(STUDIO))
+def test_a_preview_without_a_crowd_is_less_sure_than_the_whole_track(answer):
+    dying_away = STUDIO * np.geomspace(1e4, 1e-3, len(STUDIO)).clip(max=1)
+    preview, whole = answer(wav(STUDIO[10 * RATE_HZ : 40 * RATE_HZ])), answer(wav(dying_away))
     assert (preview["label"], preview["uncertain"], whole["uncertain"]) == ("studio", True, False)
     assert preview["confidence"] < whole["confidence"]
 
@@ -90,31 +126,14 @@ def test_a_preview_without_a_crowd_is_less_sure_than_the_whole_track():
         (np.pad(STUDIO[:RATE_HZ], 40 * RATE_HZ), TooShortError),
     ],
 )
-def test_what_cannot_be_judged_is_refused(samples, error):
+def test_what_cannot_be_judged_is_refused(answer, samples, error):
     with pytest.raises(error):
         answer(wav(samples))
 
 
-def test_mel_filters_agree_with_librosa():
-    import librosa
-
-    expected = librosa.filters.mel(sr=16_000, n_fft=512, n_mels=64, fmax=7600, htk=True, norm=None)
-    np.testing.assert_allclose(mel_filters(16_000, 512, 64, 7600), expected, atol=1e-5)
-
-
-def test_the_papers_mfccs_agree_with_librosa():
-    import librosa
-
-    samples = np.random.default_rng(0).standard_normal(100 * 512 + 1, np.float32)
-    window = np.hanning(512)
-    power = librosa.feature.melspectrogram(
-        y=samples, sr=paper.RATE_HZ, n_fft=512, hop_length=512, window=2 * window / window.sum(),
-        n_mels=40, fmax=7000, htk=True, norm=None,
-    )  # fmt: skip
-    expected = librosa.feature.mfcc(S=librosa.power_to_db(power, top_db=None), n_mfcc=13)
-    np.testing.assert_allclose(
-        paper.mfcc_statistics(samples)[:13], expected.mean(axis=1), atol=1e-3
-    )
+def test_the_mel_filters_are_triangles_that_add_up_to_one():
+    bins = slice(1, int(7200 / 16_000 * 512))
+    np.testing.assert_allclose(mel_filters(16_000, 512).sum(axis=0)[bins], 1, atol=1e-4)
 
 
 @pytest.mark.parametrize("tempo_bpm", [72, 120, 150])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats
-from app.live_studio.windows import Placement, Window
+from app.live_studio.earlier.windows import Placement, Window
 from app.media.recording import Recording
 
 

@@ -18,8 +18,7 @@ from app.listening.silence import INAUDIBLE, Silence
 from app.live_studio.earlier import views
 from app.live_studio.earlier.applause import Search
 from app.live_studio.earlier.views import Heard
-from app.live_studio.views import STOP_BLOCKS
-from app.live_studio.windows import WHOLE_S, Placement, Window, place_windows
+from app.live_studio.earlier.windows import WHOLE_S, Placement, Window, place_windows
 from app.media.recording import Recording
 
 DETECTOR_FILE = "live_studio/network.onnx"
@@ -40,7 +39,6 @@ class Generation:
 
 FIRST = Generation(
     Placement(
-        rate_hz=mel.RATE_HZ,
         stereo=False,
         trims=False,
         opening_s=10,
@@ -61,7 +59,6 @@ FIRST = Generation(
 # On released recordings, windows half as long again scored no better.
 SECOND = Generation(
     Placement(
-        rate_hz=mel.RATE_HZ,
         stereo=True,
         trims=True,
         opening_s=4.5,
@@ -104,13 +101,15 @@ def hear(recording: Recording, generation: Generation) -> Heard:
         detected,
         [_described(power, reference_db) for power in powers if generation.runs_describer],
         [placement.amplitude(window) for window in windows],
-        placement.amplitude(placed.last)[-STOP_BLOCKS:],
+        placement.amplitude(placed.last),
         excerpt=windows[-1].end_s - windows[0].start_s <= WHOLE_S,
     )
 
 
 def _mel_power(window: Window) -> Floats:
-    return mel.with_side_floor(mel.transform_at(mel.RATE_HZ, DETECTOR_HOP).centred(window.samples))
+    half = len(mel.WINDOW) // 2
+    centred = np.pad(window.samples, ((0, 0), (half, half - 1)))
+    return mel.with_side_floor(mel.mel_power(centred, DETECTOR_HOP, keep_offset=True))
 
 
 def _detected(powers: list[Floats]) -> tuple[list[Floats], float]:

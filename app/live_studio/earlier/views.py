@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from app.arrays import Floats
 from app.listening.describer import CUES, Description
-from app.live_studio.views import PARTS, edges_of
-from app.live_studio.windows import Window
+from app.live_studio.earlier.windows import Window
+from app.live_studio.edges import edges_of
+from app.live_studio.views import PARTS
 
 CROWD_FRAMES = 7  # A second of crowd counts, and one frame of it does not.
 CLAPS = ("clapping", "applause")
@@ -55,8 +56,9 @@ def second_views(heard: Heard) -> dict[str, Floats]:
     first, *middles, last = heard.amplitudes
     edges = edges_of(first, np.hstack(middles), last, heard.stop, excerpt=heard.excerpt)
     spans = slice(1), slice(1, -1), slice(-1, None)
+    cuts = [edges.fade_in], [], [edges.loud_end, edges.short_decay, edges.loud_stop]
     views = {}
-    for name, span, edge_cues in zip(PARTS, spans, (edges.opening, [], edges.ending), strict=True):
+    for name, span, edge_cues in zip(PARTS, spans, cuts, strict=True):
         detected, described = _joined(heard, span)
         views[name] = np.array([*_cues(detected, described), *edge_cues])
         views[f"{name} sound"] = described.embeddings.mean(axis=2).ravel()

@@ -1,0 +1,1 @@
+"""Where a recording has music, applause, speech and silence."""
