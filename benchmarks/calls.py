@@ -115,7 +115,8 @@ class Timer:
 def analyses(timer: Timer, size: Size) -> None:
     for call in ("live-studio", "transcriptions", "transcriptions/file", "segments", "audio"):
         timer.upload(f"POST /v1/{call}", size.audio)
-    timer.upload("POST /v1/composer", size.midi)
+    for call in ("composer", "notes"):
+        timer.upload(f"POST /v1/{call}", size.midi)
     for call in ("fusions", "fusions/file"):
         timer.upload(f"POST /v1/{call}", *[size.midi] * 3)
     with size.audio.open("rb") as file:
