@@ -14,6 +14,7 @@ from app.api.routes import (
     notes,
     operating_point,
     results,
+    segments,
     song_versions,
     suppliers,
     takedowns,
@@ -27,7 +28,11 @@ ROUTERS = (
     classifiers.router,
     transcriptions.router,
     fusions.router,
+<<<<<<< ours
     notes.router,
+=======
+    segments.router,
+>>>>>>> theirs
     tracks.router,
     labels.router,
     takedowns.router,
@@ -36,6 +41,7 @@ ROUTERS = (
     suppliers.router,
     tasks.router,
     results.router,
+    segments.stored_router,
     audio.router,
     imports.router,
     jobs.router,
