@@ -28,11 +28,8 @@ ROUTERS = (
     classifiers.router,
     transcriptions.router,
     fusions.router,
-<<<<<<< ours
     notes.router,
-=======
     segments.router,
->>>>>>> theirs
     tracks.router,
     labels.router,
     takedowns.router,
