@@ -12,7 +12,7 @@ from app.learning import learners
 from app.learning.dataset import Dataset, stacked
 from app.learning.ensemble import Spec, fit_ensemble, present
 from app.learning.model import Model, Rule
-from app.live_studio.extractors import HIDDEN, LISTENING, NAME, PAPER, THIRD_LISTENING
+from app.live_studio.extractors import HIDDEN, LISTENING, NAME, PAPER
 from app.live_studio.text_cotraining import fit_head, with_weak_labels
 from app.live_studio.views import PARTS
 from app.vocabulary import STUDIO, Strategy
@@ -46,7 +46,7 @@ def _members(learner: learners.Learner) -> list[Spec]:
 
 def _with_embedding(extractors: Sequence[str]) -> tuple[str, ...]:
     """Earlier generations have their embeddings among their other features."""
-    embedding = [HIDDEN.name] if THIRD_LISTENING.name in extractors else []
+    embedding = [HIDDEN.name] if LISTENING.name in extractors else []
     return tuple(dict.fromkeys([*extractors, *embedding]))
 
 
@@ -62,8 +62,7 @@ class LiveStudioTrainer(Trainer[Features]):
     )
 
     def example(self, source: Source, seed: int) -> Features:
-        embedding = [HIDDEN] if LISTENING == THIRD_LISTENING else []
-        features = source.features(LISTENING, *embedding, PAPER)
+        features = source.features(LISTENING, HIDDEN, PAPER)
         return {name: view for name, view in features.items() if view.ndim == 1}
 
     def train(
