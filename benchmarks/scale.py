@@ -17,6 +17,7 @@ from app.catalog.features import save_features
 from app.compute.extraction import extract
 from app.learning.files import load_pool
 from app.live_studio.analysis import LiveStudio
+from app.live_studio.extractors import HIDDEN
 from app.media.limits import DEFAULT_LIMITS
 from app.store import tables
 from app.store.database import Database
@@ -102,11 +103,13 @@ def _history() -> list[tuple[str, dict[str, str], str]]:
 
 
 def fill_features(url: str, count: int) -> None:
-    """Those of the shipped pool, with noise. Seven in ten of its live tracks are titled so."""
+    """The shipped pool's with noise, and made-up embeddings. 70% of live tracks are titled so."""
     pool, rng = load_pool(LiveStudio.shipped[0].pool_path.read_bytes()), np.random.default_rng(0)
     wanted = {LiveStudio.name: LiveStudio.extractors}
     sample = extract(shipped("sample/concert.mp3"), DEFAULT_LIMITS, wanted, {}).features
     shapes = {name: packed.unpack() for name, packed in sample.items()}
+    width, is_live = len(shapes[HIDDEN.name]["hidden"]), pool.labels == "live"
+    hidden = rng.standard_normal((len(pool), width)) + 0.1 * is_live[:, None]
     for start in range(1, count + 1, 5000):
         computed = {}
         for number in range(start, min(start + 5000, count + 1)):
@@ -115,6 +118,8 @@ def fill_features(url: str, count: int) -> None:
                 + 0.05 * rng.standard_normal(view.shape[1:], np.float32)
                 for name, view in pool.views.items()
             }
+            noisy = hidden[number % len(pool)] + rng.standard_normal(width, np.float32)
+            views["hidden"] = np.exp(noisy / 4).astype(np.float16)
             computed[f"h{number}"] = {
                 extractor: Packed.of({name: views.get(name, one) for name, one in arrays.items()})
                 for extractor, arrays in shapes.items()
