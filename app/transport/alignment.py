@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import binary_opening, uniform_filter1d
 from scipy.optimize import isotonic_regression
 
 from app.arrays import Ints
@@ -21,7 +21,7 @@ from app.transport.chord_path import (
     find_runs,
     find_transposition,
 )
-from app.transport.clocks import Clock, find_clock
+from app.transport.clocks import MAX_DRIFT, Clock, find_clock
 from app.transport.matching import match
 from app.transport.time_maps import Passage, TimeMap, transposed
 
@@ -40,8 +40,8 @@ STEADY_S, STEADY_SHARE = (
     0.95,
 )  # Timing is steady if so many pairs lie so near a straight line.
 STEADY_MARGIN_S = 1.0
-# A clock lapses where, over this many notes, it matches under half as many as where it does well.
-LAPSE_NOTES, LAPSE_REACH_S, RECOVERED_SHARE = 24, 0.1, 0.4
+# A clock lapses where the share that it matches of this many notes stays that far below its best.
+LAPSE_NOTES, LAPSE_DEPTH, LAPSE_REACH_S, RECOVERED_SHARE = 24, 0.55, 0.1, 0.4
 MOST_IN_CHORDS = 0.1  # Of a single line's notes.
 LEAST_IN_TUNE = 0.2  # A line with fewer notes on the reference's own keys is transposed.
 
@@ -50,7 +50,7 @@ def align_by_clock(reference: Notes, other: Notes) -> TimeMap | None:
     """For an input of the same performance, which may start up to 30 s apart and drift a little.
 
     A clock may also fit only a part, as before a cut. Then the chords give the time map, if they
-    make good much of what the clock loses.
+    make good much of what the clock loses, or show a speed that is beyond a clock's.
     """
     if not (clock := find_clock(reference, other) or _clock_between_keys(reference, other)):
         return None
@@ -59,8 +59,11 @@ def align_by_clock(reference: Notes, other: Notes) -> TimeMap | None:
     overlap = np.arange(*np.searchsorted(placed.onset_s, reference.onset_s[[0, -1]]))
     rate = uniform_filter1d(is_matched[overlap], LAPSE_NOTES, output=float)
     usual = np.quantile(rate, 0.9) if len(rate) else 0
-    lapses = overlap[rate < usual / 2]
-    if len(lapses) >= LAPSE_NOTES / 2 and (followed := align_by_chords(reference, other)):
+    lapses = overlap[binary_opening(rate < usual - LAPSE_DEPTH, np.ones(LAPSE_NOTES // 2))]
+    is_strained = abs(clock.drift) >= MAX_DRIFT
+    if (len(lapses) or is_strained) and (followed := align_by_chords(reference, other)):
+        if is_strained and followed.is_steady and abs(followed.line.drift) > 2 * MAX_DRIFT:
+            return followed
         pairs = (_pairs(reference, other, each, LAPSE_REACH_S) for each in followed.passages)
         gained = np.isin(overlap, np.concatenate([theirs for _, theirs in pairs])).sum()
         gained -= is_matched[overlap].sum()

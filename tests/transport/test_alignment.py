@@ -116,10 +116,22 @@ def test_a_distant_start_or_another_speed_is_steady(scale, shift_s):
     )
 
 
+@pytest.mark.parametrize("scale", [1.005, 1.01, 1.015, 1.02])
+def test_a_short_piece_at_a_slightly_other_speed_is_not_left_to_a_clock(scale):
+    assert agreement(tune(), tune().retimed(scale=scale)) == 1
+
+
 def test_a_clock_that_fits_only_until_a_cut_gives_way_to_the_chords():
     cut = strung(PIECE, (0, 90), (96, 120))
     assert len(align_by_clock(PIECE, cut).passages) == 2
     assert align_by_clock(PIECE, strung(PIECE, (0, 90))).clock
+
+
+def test_random_errors_on_one_clock_do_not_start_a_search_of_the_chords(monkeypatch):
+    monkeypatch.setattr("app.transport.alignment.align_by_chords", None)
+    piece = dense(5000)
+    kept = piece[np.random.default_rng(0).random(len(piece)) < 0.6]
+    assert align_by_clock(kept, piece).clock
 
 
 def test_a_voice_between_two_keys_keeps_its_clock_and_a_transposed_one_is_transposed():
