@@ -55,14 +55,19 @@ def align_by_clock(reference: Notes, other: Notes) -> TimeMap | None:
     if not (clock := find_clock(reference, other) or _clock_between_keys(reference, other)):
         return None
     placed = clock.undo(other)
-    is_matched = np.isin(np.arange(len(other)), match(reference, placed, LAPSE_REACH_S)[1])
+    partners, matched = match(reference, placed, LAPSE_REACH_S)
+    is_matched = np.isin(np.arange(len(other)), matched)
     overlap = np.arange(*np.searchsorted(placed.onset_s, reference.onset_s[[0, -1]]))
     rate = uniform_filter1d(is_matched[overlap], LAPSE_NOTES, output=float)
     usual = np.quantile(rate, 0.9) if len(rate) else 0
     lapses = overlap[binary_opening(rate < usual - LAPSE_DEPTH, np.ones(LAPSE_NOTES // 2))]
-    is_strained = abs(clock.drift) >= MAX_DRIFT
-    if (len(lapses) or is_strained) and (followed := align_by_chords(reference, other)):
-        if is_strained and followed.is_steady and abs(followed.line.drift) > 2 * MAX_DRIFT:
+    at_s = reference.onset_s[partners]
+    since_s = at_s - at_s.sum() / max(len(at_s), 1)
+    drift = since_s @ (other.onset_s[matched] - at_s) / (since_s @ since_s + 1)
+    if (len(lapses) or abs(drift) > 2 * MAX_DRIFT) and (
+        followed := align_by_chords(reference, other)
+    ):
+        if followed.is_steady and abs(followed.line.drift) > 2 * MAX_DRIFT:
             return followed
         pairs = (_pairs(reference, other, each, LAPSE_REACH_S) for each in followed.passages)
         gained = np.isin(overlap, np.concatenate([theirs for _, theirs in pairs])).sum()

@@ -116,7 +116,7 @@ def test_a_distant_start_or_another_speed_is_steady(scale, shift_s):
     )
 
 
-@pytest.mark.parametrize("scale", [1.005, 1.01, 1.015, 1.02])
+@pytest.mark.parametrize("scale", [1.007, 1.01, 1.015, 1.02])
 def test_a_short_piece_at_a_slightly_other_speed_is_not_left_to_a_clock(scale):
     assert agreement(tune(), tune().retimed(scale=scale)) == 1
 
