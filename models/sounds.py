@@ -1,8 +1,6 @@
 """Loading, placing and colouring sounds: what both audio recipes share."""
 
-import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +15,6 @@ from app.media.recording import Recording
 
 RATE_HZ = 16_000
 CODECS = [("mp3", "libmp3lame"), ("mp3", "libmp3lame"), ("ogg", "libopus"), ("mp4", "aac")]
-NON_COMMERCIAL = re.compile(r"^CC BY-NC|Non-commercial|\[CC-BY-NC\]")
 T = TypeVar("T")
 
 
@@ -28,24 +25,6 @@ def load(path: Path, rate_hz: int = RATE_HZ) -> Floats:
 
 def load_all(paths: Iterable[Path]) -> list[Floats]:
     return [load(path) for path in sorted(paths)]
-
-
-def ambience_files(ambience: Path, kind: str, *, commercial: bool = True) -> list[Path]:
-    """The files of one kind whose licence allows commercial use, or else the others."""
-    with (ambience / "manifest.csv").open(encoding="utf-8") as file:
-        return [
-            ambience / row["file"]
-            for row in csv.DictReader(file)
-            if row["file"].startswith(kind)
-            and commercial != bool(NON_COMMERCIAL.search(row["licence"]))
-        ]
-
-
-def load_rooms(ambience: Path, *, commercial: bool = True) -> list[Floats]:
-    """Impulse responses that start at their direct sound."""
-    rooms = load_all(ambience_files(ambience, "rooms", commercial=commercial))
-    starts = [int(np.argmax(np.abs(room) > 0.5 * np.abs(room).max())) for room in rooms]
-    return [room[start : start + 3 * RATE_HZ] for room, start in zip(rooms, starts, strict=True)]
 
 
 def pick(options: Sequence[T], rng: np.random.Generator) -> T:

@@ -10,17 +10,18 @@ from app.media.encode import encode
 from app.media.notes import Notes
 from models.live_studio.layers import LENGTH, clapping, ramp
 from models.sounds import RATE_HZ, add_at, at_level, load_all
-from models.transcription.sampler import load_pianos, play_piano
+from models.transcription.bank import Family, load_bank
+from models.transcription.mixes import perform
 
 CHORDS = (
     (48, 55, 64, 67, 72), (47, 55, 62, 67, 74), (45, 57, 64, 69, 72), (43, 55, 64, 67, 71),
     (41, 57, 60, 65, 69), (40, 55, 60, 67, 72), (38, 57, 62, 65, 72), (43, 55, 62, 65, 71),
 )  # fmt: skip
 FIGURE = (0, 1, 2, 4, 3, 2, 3, 1)
-STEP_S, STEINWAY = 0.23, 2
+STEP_S = 0.23
 
 
-def compose(instruments: Path, claps: Path, out: Path) -> None:
+def compose(bank: Path, claps: Path, out: Path) -> None:
     rng = np.random.default_rng(0)
     pitch = [chord[voice] for chord in CHORDS for voice in FIGURE]
     step = np.arange(len(pitch))
@@ -33,7 +34,7 @@ def compose(instruments: Path, claps: Path, out: Path) -> None:
     ).ended_by_restrikes()
     start = int((end_s + 1.8) * RATE_HZ)
     mix = at_level(
-        play_piano(load_pianos(instruments)[STEINWAY], notes, start + 7 * RATE_HZ, 0, rng), -24
+        perform(load_bank(bank), Family.PIANO, notes, start + 7 * RATE_HZ, rng).samples, -24
     )
     hands = load_all(claps.glob("handclap*"))
     applause = clapping(hands, 90, rng) * ramp(0, 0.8) * (1 - ramp(3, 4))

@@ -5,16 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import typer
 from onnxruntime import quantization
 from torch import Tensor, nn
 
 from app.arrays import Floats
 from models.optimiser import export
 from models.transcription.acoustics import Acoustics
-from models.transcription.bank import Bank, load_bank
+from models.transcription.bank import Bank
 from models.transcription.mixes import Session
-from models.transcription.train import HEARD, build
+from models.transcription.train import HEARD
 
 CALIBRATION_CLIPS = 24
 LOGIT_LIMIT = 6  # Beyond it a probability is as good as 0 or 1, and the 256 steps are better spent.
@@ -65,11 +64,3 @@ def quantise(network: nn.Module, levels: Floats, out: Path) -> None:
             weight_type=quantization.QuantType.QInt8,
             extra_options={"CalibMovingAverage": True},
         )
-
-
-def main(bank: Path, trained: Path, out: Path, *, wide: bool = False) -> None:
-    quantise(build(wide=wide, weights=trained), calibration_levels(load_bank(bank)), out)
-
-
-if __name__ == "__main__":
-    typer.run(main)

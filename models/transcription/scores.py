@@ -1,30 +1,14 @@
 """What the training clips play: excerpts of free scores, and generated lines and chords."""
 
-import csv
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from app.media.midi import read_midi
 from app.media.notes import Notes
 from models.sounds import log_uniform, pick, wander
 
-FREE_SOURCES = ("mutopia", "openscore_quartets", "openscore_lieder")
-MEASURED_SOURCES = ("pianomidi", "asap")  # Their pieces are played in the measuring recordings.
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
 GUITAR_STRINGS = (40, 45, 50, 55, 59, 64)
-
-
-def load_pieces(manifest: Path) -> list[Notes]:
-    with manifest.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    measured = {row["group"] for row in rows if row["source"] in MEASURED_SOURCES}
-    return [
-        read_midi((manifest.parent / row["file"]).read_bytes()).notes
-        for row in rows
-        if row["source"] in FREE_SOURCES and row["group"] not in measured and row["label"] != "Bach"
-    ]
 
 
 def excerpt(pieces: list[Notes], length_s: float, rng: np.random.Generator) -> Notes:

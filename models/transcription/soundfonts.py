@@ -19,7 +19,7 @@ class Soundfonts:
     def __init__(self, folder: Path) -> None:
         options = {"synth.reverb.active": 0, "synth.chorus.active": 0}
         self._synth = fluidsynth.Synth(gain=0.5, samplerate=2 * RATE_HZ, **options)
-        self._fonts = [self._synth.sfload(str(path)) for path in sorted(folder.glob("*.sf2"))]
+        self._fonts = [self._synth.sfload(str(path)) for path in sorted(folder.rglob("*.sf2"))]
 
     def __len__(self) -> int:
         return len(self._fonts)

@@ -39,18 +39,29 @@ def targets(notes: Notes) -> Array:
 
 
 class Supply:
-    """Each worker overwrites its own share of the pool for as long as this process lives."""
+    """Each worker overwrites its own share of the pool until the supply is closed."""
 
     def __init__(self, bank: Bank, *, seed: int, workers: int, clips_each: int) -> None:
         self._clips = _shared(CLIP, workers * clips_each).reshape(workers, clips_each)
         self.made = _shared(np.dtype(np.int64), workers)
         context = multiprocessing.get_context("fork")
-        for worker in range(workers):
-            context.Process(target=self._render, args=(bank, seed, worker), daemon=True).start()
+        self._workers = [
+            context.Process(target=self._render, args=(bank, seed, worker), daemon=True)
+            for worker in range(workers)
+        ]
+        for process in self._workers:
+            process.start()
+
+    def close(self) -> None:
+        for process in self._workers:
+            process.kill()
+            process.join()
 
     def batch(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Samples (size, LENGTH) and targets (size, PLANES, FRAMES, KEYS)."""
         while self.made.min() == 0:
+            if not all(process.is_alive() for process in self._workers):
+                raise ChildProcessError("A process that renders clips has failed.")
             time.sleep(0.1)
         worker = rng.integers(len(self.made), size=size)
         slot = rng.integers(self.made[worker].clip(max=self._clips.shape[1]))

@@ -1,19 +1,19 @@
 """Train a transcription network on fresh clips."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-import typer
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from app.transcription.decoding import VELOCITY_DB
 from models.optimiser import fit
 from models.transcription.acoustics import Acoustics
-from models.transcription.bank import load_bank
+from models.transcription.bank import Bank
 from models.transcription.network import Network
 from models.transcription.supply import TARGET_SCALE, Supply
 from models.transcription.wide_network import WideNetwork
@@ -57,7 +57,7 @@ def loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def train(
-    bank: Path,
+    bank: Bank,
     checkpoint: Path,
     steps: int,
     batch: int,
@@ -66,14 +66,14 @@ def train(
     start: Path | None = None,
     wide: bool = False,
     seed: int = 1,
-) -> None:
+) -> nn.Module:
     """Train on a GPU if there is one, while the other cores render."""
-    sounds, rng = load_bank(bank), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     workers = max((os.cpu_count() or 1) - 2, 1)
-    supply = Supply(sounds, seed=seed, workers=workers, clips_each=CLIPS_PER_WORKER)
+    supply = Supply(bank, seed=seed, workers=workers, clips_each=CLIPS_PER_WORKER)
     torch.manual_seed(seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    acoustics = Acoustics(sounds.rooms, rng).to(device)
+    acoustics = Acoustics(bank.rooms, rng).to(device)
     network = build(wide=wide, weights=start).to(device)
 
     def loss_at(_: int) -> Tensor:
@@ -85,8 +85,6 @@ def train(
             logits = network(levels[:, :, HEARD].bfloat16())
         return loss(logits.float(), targets[:, :, HEARD])
 
-    fit(network, loss_at, steps, checkpoint, rate)
-
-
-if __name__ == "__main__":
-    typer.run(train)
+    with closing(supply):
+        fit(network, loss_at, steps, checkpoint, rate)
+    return network

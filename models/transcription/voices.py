@@ -15,7 +15,6 @@ from models.transcription.bank import Speech
 from models.transcription.oscillators import CONTROL_HZ, STEP, harmonic_tone
 from models.transcription.players import Take, tremolo
 from models.transcription.speech import FRAME_RATE_HZ
-from models.transcription.synthesis import body_db
 
 PARTIALS = np.arange(1, 49, dtype=np.float32)
 JOINED_S = 0.03  # Notes closer than this are legato.
@@ -67,7 +66,7 @@ def blow(notes: Notes, length: int, rng: np.random.Generator) -> Take:
     depths = rng.uniform(0, 0.7) * (rng.random() < 0.3) * rng.normal(1, 0.5, 32)
     pulsing = np.exp(tremolo(len(time_s), rng)[:, None] * depths).astype(np.float32)
 
-    shape = _amplitude(body_db(PARTIALS[:32, None] * frequency_hz, note, rng).T)
+    shape = _amplitude(_body_db(PARTIALS[:32, None] * frequency_hz, note, rng).T)
     brightening = (1 + rng.uniform(0, 0.06) * PARTIALS[:32]).astype(np.float32)
     shape *= pulsing / np.linalg.norm(shape, axis=1, keepdims=True)
     tone = harmonic_tone(frequency_hz, shape * level.astype(np.float32)[:, None] ** brightening)
@@ -75,6 +74,20 @@ def blow(notes: Notes, length: int, rng: np.random.Generator) -> Take:
     hiss = log_uniform(0.005, 0.08, rng) * level + log_uniform(0.02, 0.3, rng) * chiff
     colour = np.exp(wander(129, 8, rng) - np.linspace(0, 2, 129))
     return Take(tone + _shaped_noise(hiss[:, None] * colour / np.linalg.norm(colour), rng), notes)
+
+
+def _body_db(partial_hz: Floats, note: Ints, rng: np.random.Generator) -> Floats:
+    """A random instrument's resonances at each partial (partials, steps)."""
+    number = np.arange(1, len(partial_hz) + 1)[:, None]
+    octave = np.log2(partial_hz / 30)
+    resonances = np.interp(octave, np.linspace(0, 9, 70), rng.normal(0, rng.uniform(2, 7), 70))
+    peak = np.log2(log_uniform(250, 1500, rng) / 30)
+    slopes = -rng.uniform(5, 16) * (octave - peak).clip(0) - rng.uniform(0, 9) * (
+        peak - octave
+    ).clip(0)
+    hollow = rng.uniform(10, 28) * (rng.random() < 0.25) * (number % 2 == 0) * (number < 6)
+    per_note = rng.normal(0, 2.5, (len(number), note.max() + 1))[:, note]
+    return np.asarray(resonances + slopes - hollow + gaussian_filter1d(per_note, 3))
 
 
 def _lyrics(
