@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 import typer
 
+from app.arrays import Array
 from app.media.midi import read_midi
 from app.media.notes import Notes
 
@@ -20,6 +21,18 @@ SINGERS_STEP = 3  # Every third recording.
 cli = typer.Typer()
 
 
+def rendered(midi: Path, soundfont: Path, length_s: int, rate_hz: int) -> Array:
+    """The opening of a MIDI file as FluidSynth plays it, in 16-bit stereo."""
+    options = {"synth.dynamic-sample-loading": 1}
+    synth = fluidsynth.Synth(gain=0.3, samplerate=rate_hz, **options)
+    synth.sfload(str(soundfont), update_midi_preset=1)
+    synth.play_midi_file(str(midi))
+    samples = np.asarray(synth.get_samples(length_s * rate_hz)).reshape(-1, 2)
+    synth.play_midi_stop()
+    synth.delete()
+    return samples
+
+
 @cli.command()
 def bands(arrangements: Path, soundfont: Path, out: Path) -> None:
     """The opening of each General MIDI arrangement with drums, as FluidSynth plays it."""
@@ -29,13 +42,8 @@ def bands(arrangements: Path, soundfont: Path, out: Path) -> None:
         score = read_midi(path.read_bytes())
         if score.drum_notes < FEWEST_DRUM_NOTES:
             continue
-        synth = fluidsynth.Synth(gain=0.3, samplerate=RATE_HZ)
-        synth.sfload(str(soundfont), update_midi_preset=1)
-        synth.play_midi_file(str(path))
         audio = out / f"{path.stem}.flac"
-        soundfile.write(audio, synth.get_samples(BAND_S * RATE_HZ).reshape(-1, 2), RATE_HZ)
-        synth.play_midi_stop()
-        synth.delete()
+        soundfile.write(audio, rendered(path, soundfont, BAND_S, RATE_HZ), RATE_HZ)
         notes = score.notes[score.notes.onset_s < BAND_S]
         clips.append((audio, Notes.of(notes.onset_s, notes.offset_s.clip(0, BAND_S), notes.pitch)))
     _write_manifest(clips, "band", out)

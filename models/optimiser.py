@@ -20,6 +20,8 @@ DECAY_SHARE = 0.7  # The last part of a run, over which the rate falls to 0.
 
 def orthogonalised(matrices: Tensor) -> Tensor:
     """Approximately the nearest matrices (..., rows, columns) whose singular values are all 1."""
+    if matrices.shape[-2] > matrices.shape[-1]:  # The same result from a smaller Gram matrix.
+        return orthogonalised(matrices.mT).mT
     a, b, c = NEWTON_SCHULZ
     matrices = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
     for _ in range(5):
@@ -36,7 +38,7 @@ class Muon:
         filters: dict[torch.Size, list[Tensor]] = defaultdict(list)
         others = []
         for name, weight in network.named_parameters():
-            if weight.ndim == 4 and "head" not in name:
+            if (weight.ndim == 4 and "head" not in name) or "lstm.weight" in name:
                 filters[weight.shape].append(weight)
             else:
                 others.append(weight)
@@ -53,7 +55,7 @@ class Muon:
             gradient = torch.stack([weight.grad for weight in group if weight.grad is not None])
             momentum.lerp_(gradient, 1 - MOMENTUM)
             updates = orthogonalised(gradient.lerp(momentum, MOMENTUM).flatten(2))
-            for weight, update in zip(group, updates.view(momentum.shape), strict=True):
+            for weight, update in zip(group, updates.reshape(momentum.shape), strict=True):
                 weight.mul_(1 - self._weight_decay * rate).sub_(update, alpha=rate)
         self._network.zero_grad()
 

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from app.arrays import Array, Bools, Floats, Ints
 from app.errors import TooLongError
+from app.media.bars import Bars
 from app.media.limits import Limits
 
 DEFAULT_VELOCITY = 64
 UNISON_S = 0.02  # Closer than any player repeats a note, and than the ear tells two apart.
+TOGETHER_S = 0.05  # The onsets of a chord, as players strike it.
 UNDOUBTED = 0.97
 FIELDS = ("onset_s", "offset_s", "pitch", "velocity", "confidence")
 
@@ -125,10 +127,23 @@ class Score:
     programs: Mapping[int, int] = field(default_factory=dict)
     # Notes that a transcriber heard too faintly to claim, if it was asked for them and can tell.
     faint: Notes | None = None
+    bars: Bars | None = None  # If they have been looked for.
     stated_precision: float | None = None  # From a file with no room for each note's confidence.
     midi: bytes | None = field(
         default=None, repr=False
     )  # The file whose tracks these notes are in.
+
+
+def together(time_s: Floats, within_s: float = TOGETHER_S) -> Ints:
+    """Each time's moment, numbered in order. A moment lasts `within_s` from its first time."""
+    order = np.argsort(time_s, kind="stable")
+    following = np.searchsorted(time_s[order], time_s[order] + within_s).tolist()
+    is_first, at = np.zeros(len(order), np.int64), 0
+    while at < len(order):
+        is_first[at], at = 1, following[at]
+    moment = np.empty_like(order)
+    moment[order] = np.cumsum(is_first) - 1
+    return moment
 
 
 def check_note_count(count: int, limits: Limits) -> None:

@@ -7,9 +7,9 @@ byte and is many times slower.
 
 import re
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -18,13 +18,16 @@ from app.arrays import Array, Bools, Ints
 from app.errors import DamagedFileError, TooLargeError, UnsupportedMediaError
 from app.media.kinds import MIDI_HEADER, MIDI_WRAPPER_BYTES
 from app.media.limits import Limits
+from app.media.notes import check_note_count
 
 NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, PRESSURE = 0x80, 0x90, 0xB0, 0xC0, 0xD0
 SYSEX, SYSEX_CONTINUED, META = 0xF0, 0xF7, 0xFF
 TEXT, PORT, END_OF_TRACK, TEMPO = 0x01, 0x21, 0x2F, 0x51  # Types of meta event.
+TRACK_NAME, TIME_SIGNATURE, KEY_SIGNATURE = 0x03, 0x58, 0x59
 TRACK_HEADER = b"MTrk"
 TRACK_END = bytes([META, END_OF_TRACK, 0])
 HEADER = struct.Struct(">4sI3H")  # "MThd", a length, and the fields that all versions start with.
+BLOCK_BYTES = 2**18
 LONGEST_DELTA = 2**28 - 1
 TICK_BITS = 35  # Leaves room in 64 bits for a track, a channel and a key in front of a tick.
 CUT_OFF = "The MIDI file is cut off; only its readable part was used."
@@ -88,9 +91,14 @@ class Events:
         return list(np.flatnonzero((self.status == META) & (self.first == kind)).tolist())
 
 
-def read_events(data: bytes, limits: Limits) -> tuple[Events, tuple[str, ...]]:
-    """All that can be read of a file, and warnings about the rest."""
-    start = data.find(MIDI_HEADER[:6], 0, MIDI_WRAPPER_BYTES)
+def read_events(
+    data: bytes, limits: Limits, controllers: Collection[int] | None = None
+) -> tuple[Events, tuple[str, ...]]:
+    """All that can be read of a file, and warnings about the rest.
+
+    Given `controllers`, it leaves out all others, and pitch bends and pressure.
+    """
+    start = data.find(MIDI_HEADER, 0, MIDI_WRAPPER_BYTES)
     if start < 0:
         raise UnsupportedMediaError("The file has no MIDI header.")
     if len(data) < start + HEADER.size:
@@ -105,7 +113,7 @@ def read_events(data: bytes, limits: Limits) -> tuple[Events, tuple[str, ...]]:
         scanner.scan(*chunk)
     if len(scanner.track_ends) < tracks:
         scanner.warnings.add(CUT_OFF)
-    return scanner.events(division), tuple(sorted(scanner.warnings))
+    return scanner.events(division, controllers), tuple(sorted(scanner.warnings))
 
 
 def _track_chunks(data: bytes, at: int) -> Iterator[tuple[int, int, bool]]:
@@ -129,7 +137,8 @@ class _Scanner:
 
     def __init__(self, data: bytes, limits: Limits) -> None:
         self._data, self._most_singles = data, 2 * limits.notes
-        self._singles = 0
+        self._singles, self._most_kept = 0, 5 * limits.notes
+        self._limits, self._block_starts = limits, [0]
         self._stream = bytearray()
         self._payloads: list[bytes] = []
         self.track_ends: list[int] = []
@@ -139,6 +148,8 @@ class _Scanner:
         data_bytes = 0  # Of the running status, once there is one.
         stream = self._stream
         while True:
+            if len(stream) > self._block_starts[-1] + BLOCK_BYTES:
+                self._block_starts.append(len(stream))
             if data_bytes == 2:
                 run = _RUN.match(self._data, at, end)
                 assert run is not None
@@ -200,30 +211,59 @@ class _Scanner:
             return found[0]
         raise ValueError
 
-    def events(self, division: int) -> Events:
-        stream = np.frombuffer(self._stream, np.uint8)
-        # Each event has three bytes below 0x80: the last of its delta time, and its data.
-        delta_at, first_at, second_at = np.flatnonzero(stream < 0x80).reshape(-1, 3).T
-        delta = stream[delta_at].astype(np.int64)
-        leading = delta_at - np.append(0, second_at + 1)[:-1]
-        for place in range(1, leading.max(initial=0) + 1):
-            long = np.flatnonzero(leading >= place)
-            delta[long] += (stream[delta_at[long] - place] & 0x7F).astype(np.int64) << 7 * place
-        stated = stream[first_at - 1].astype(np.int64)
-        is_channel = (stated >= 0x80) & (stated < SYSEX)
-        latest = np.maximum.accumulate(np.where(is_channel, np.arange(len(stated)), 0))
-        bounds = np.searchsorted(delta_at, [0, *self.track_ends])
-        track = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-        elapsed = np.append(0, np.cumsum(delta))
-        return Events(
-            division,
-            track,
-            (elapsed[1:] - elapsed[bounds[track]]).clip(max=2**TICK_BITS - 2),
-            np.where(stated >= SYSEX, stated, stated[latest]),
-            stream[first_at].astype(np.int64),
-            stream[second_at].astype(np.int64),
-            dict(zip(np.flatnonzero(stated >= SYSEX).tolist(), self._payloads, strict=True)),
-        )
+    def events(self, division: int, controllers: Collection[int] | None) -> Events:
+        """Block by block, since decoding takes far more memory than the events that are kept."""
+        stream, track_ends = np.frombuffer(self._stream, np.uint8), np.array(self.track_ends)
+        track_starts = np.full(len(track_ends), np.iinfo(np.int64).max)
+        blocks, running, total, count, struck = [], 0, 0, 0, 0
+        for start, end in pairwise([*self._block_starts, len(stream)]):
+            delta_at, delta, stated, first, second = _decoded(stream[start:end])
+            statuses = np.append(np.int16(running), stated)
+            is_channel = (statuses >= 0x80) & (statuses < SYSEX)
+            statuses = statuses[np.maximum.accumulate(is_channel * np.arange(len(statuses)))]
+            status = np.where(stated >= SYSEX, stated, statuses[1:])
+            track = np.searchsorted(track_ends, start + delta_at, "right")
+            elapsed = total + np.cumsum(delta)
+            np.minimum.at(track_starts, track, elapsed - delta)
+            tick = (elapsed - track_starts[track]).clip(max=2**TICK_BITS - 2)
+            running, total = statuses[-1], total + delta.sum()
+            block = (track, tick, status, first, second)
+            if controllers is not None:
+                is_chosen = (status & 0xF0 == CONTROL) & np.isin(first, list(controllers))
+                is_kept = is_chosen | np.isin(status & 0xF0, (NOTE_OFF, NOTE_ON, PROGRAM, SYSEX))
+                is_kept |= np.diff(track, append=-1) != 0  # A track's last event gives its length.
+                block = (
+                    track[is_kept],
+                    tick[is_kept],
+                    status[is_kept],
+                    first[is_kept],
+                    second[is_kept],
+                )
+                struck += int(np.count_nonzero((status & 0xF0 == NOTE_ON) & (second > 0)))
+                check_note_count(struck, self._limits)
+                if (count := count + int(is_kept.sum())) > self._most_kept:
+                    raise TooLargeError(
+                        f"The MIDI file has over {self._most_kept:,} events of keys and pedals."
+                    )
+            blocks.append(block)
+        track, tick, status, first, second = map(np.concatenate, zip(*blocks, strict=True))
+        payloads = dict(zip(np.flatnonzero(status >= SYSEX).tolist(), self._payloads, strict=True))
+        return Events(division, track, tick, status, first, second, payloads)
+
+
+def _decoded(stream: Array) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """Each event's place, delta time, byte before its data (maybe a status), and data."""
+    # Each event has three bytes below 0x80: the last of its delta time, and its data.
+    delta_at, first_at, second_at = np.flatnonzero(stream < 0x80).reshape(-1, 3).T
+    delta = stream[delta_at].astype(np.int64)
+    leading = delta_at - np.append(0, second_at + 1)[:-1]
+    for place in range(1, leading.max(initial=0) + 1):
+        long = np.flatnonzero(leading >= place)
+        delta[long] += (stream[delta_at[long] - place] & 0x7F).astype(np.int64) << 7 * place
+    stated, first, second = (
+        stream[at].astype(np.int16) for at in (first_at - 1, first_at, second_at)
+    )
+    return delta_at, delta, stated, first, second
 
 
 def write_events(events: Events) -> bytes:

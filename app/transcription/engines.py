@@ -23,7 +23,8 @@ class Engine:
     weights: tuple[str, ...]
     hear: Callable[[Recording], Notes]
     network: NoteNetwork | None = None
-    first_midi_rules: bool = False  # How its generation of stored notes reads a MIDI file.
+    # For `notes-1` and `notes-2`, which read MIDI by the first rules and store only the notes.
+    first_rules: bool = False
 
     @property
     def version(self) -> str:
@@ -61,8 +62,8 @@ def _nmf(recording: Recording) -> Notes:
 
 NEURAL = _neural("neural", CURRENT)
 ACCURATE = _neural("accurate", ENSEMBLE)
-SECOND_NEURAL = replace(_neural("neural", SECOND), first_midi_rules=True)
-FIRST_NEURAL = replace(_neural("neural", FIRST), first_midi_rules=True)
+SECOND_NEURAL = replace(_neural("neural", SECOND), first_rules=True)
+FIRST_NEURAL = replace(_neural("neural", FIRST), first_rules=True)
 NMF = Engine("nmf", ("transcription/templates.safetensors",), _nmf)
 ENGINES = {engine.name: engine for engine in (NEURAL, ACCURATE, NMF)}
 

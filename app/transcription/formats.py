@@ -41,9 +41,10 @@ def _json(score: Score, answer: Answer) -> bytes:
 
 def _midi(score: Score, _: Answer) -> bytes:
     from app.media.midi import write_midi
+    from app.transcription.bars import bars_of
 
     if score.midi is None:
-        return write_midi(score.notes)
+        return write_midi(score.notes, score.bars or bars_of(score.notes))
     from app.media.midi_template import write_into
 
     return write_into(score.midi, score.notes)

@@ -20,7 +20,7 @@ MAINS_HZ = (50, 60)
 MAINS_TOLERANCE = 0.004  # Grids stay within 0.2 Hz. The nearest key is five times as far away.
 WINDOW_S = 2.048  # Its lobe is narrow enough to tell 50 Hz from G1, at 49 Hz.
 FRAME_S = 0.2  # A whole number of periods of either mains, which keeps the lines orthogonal.
-HIGHEST_HZ = 4000
+HIGHEST_HZ, LOW_RATE_HZ = 4000, 1000
 LOW_HARMONICS = 3  # Hum has one of these, and none of them is within 35 cents of a key.
 NEIGHBOURS = np.arange(-12, 13)  # The bins that a line is compared with.
 PROMINENCE = 5  # Of a line over the floor around it. Noise alone reaches about 3.
@@ -56,6 +56,16 @@ def without_hum(chunks: Iterable[Chunk], rate_hz: int) -> Iterator[Chunk]:
 
 
 def _found(samples: Floats, rate_hz: int) -> _Lines | None:
+    """Most music has no hum, which its lowest frequencies show at a tenth of the cost."""
+    factor = rate_hz // LOW_RATE_HZ
+    low = samples[: len(samples) // factor * factor].reshape(-1, factor) @ np.full(
+        factor, 1 / factor, np.float32
+    )
+    lines = _searched(low, LOW_RATE_HZ)
+    return _searched(samples, rate_hz) if lines and len(lines.amplitude) else lines
+
+
+def _searched(samples: Floats, rate_hz: int) -> _Lines | None:
     size = round(WINDOW_S * rate_hz)
     if len(samples) < 1.5 * size:
         return None
@@ -71,7 +81,7 @@ def _found(samples: Floats, rate_hz: int) -> _Lines | None:
 
 def _lines(floor: Floats, mains_hz: int) -> _Lines:
     """All harmonics if a low one stands out of the floor, since even the faint ones add up."""
-    harmonic = np.arange(1, HIGHEST_HZ // mains_hz - 1)
+    harmonic = np.arange(1, int(len(floor) / WINDOW_S) // mains_hz - 1)
     tried_hz = mains_hz * (1 + MAINS_TOLERANCE * np.linspace(-1, 1, 81))
     places = np.outer(tried_hz, harmonic) * WINDOW_S
     near = np.rint(places.mean(axis=0, keepdims=True).T).astype(np.int64) + NEIGHBOURS

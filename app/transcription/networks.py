@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 # A sure onset is a triangle five frames wide, which this leaves at height 1. One whose time is in
 # doubt, as with a voice or a bow, is spread wider and lower, and this gathers it up again.
 GATHERING = (0.26, 0.39, 0.43, 0.39, 0.26)
+BEAT_NETWORK = "beats/network.onnx"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from app.arrays import Floats
 from app.learning.runtime import Network, shipped_network
 from app.media.notes import Notes
 from app.media.spectra import SILENCE, Chunk, chunks, decibels
+from app.transcription.attacks import Attacks, attacks_in
 from app.transcription.decoding import VELOCITY_DB, Evidence, candidates, decode
 from app.transcription.hum import without_hum
 from app.transcription.low_tones import with_low_tones
@@ -63,19 +64,35 @@ def transcribe_with_faint(
     return Transcription(peaks[sure].ended_by_restrikes(), peaks.ended_by_restrikes()[~sure])
 
 
-def listen(blocks: Iterable[Floats], network: NoteNetwork) -> Iterator[Evidence]:
-    """The network's outputs for each chunk, in order."""
+def transcribe_with_attacks(
+    blocks: Iterable[Floats], network: NoteNetwork = CURRENT
+) -> tuple[Notes, Attacks]:
+    """As `transcribe`, and from the same spectra the attacks of all instruments, drums included."""
+    attacks: list[Attacks] = []
+    evidence = listen(blocks, network, attacks)
+    notes = decode(evidence, frame_s=FRAME_S, threshold=network.onset_threshold)
+    return notes, Attacks.joined(attacks)
+
+
+def listen(
+    blocks: Iterable[Floats], network: NoteNetwork, attacks: list[Attacks] | None = None
+) -> Iterator[Evidence]:
+    """The network's outputs for each chunk, in order. Each chunk's attacks join `attacks`."""
     load_networks(network)  # Once, before the threads ask for them.
-    return map_ahead(partial(_evidence, network), _passages(blocks, network))
+    return map_ahead(partial(_evidence, network), _passages(blocks, network, attacks))
 
 
-def _passages(blocks: Iterable[Floats], network: NoteNetwork) -> Iterator[_Passage]:
+def _passages(
+    blocks: Iterable[Floats], network: NoteNetwork, attacks: list[Attacks] | None
+) -> Iterator[_Passage]:
     """The serial part of the work: tuning and level depend on all that came before."""
     tuning = Tuning(steady=network.steady_tuning, drifting=network.drifting_tuning)
     loudest_db = float(decibels(np.array(SILENCE))) + MEMORY_DB
     stream = chunks(blocks, hop=HOP, frames=CHUNK_FRAMES, margin=network.margin_frames)
     for chunk in without_hum(stream, RATE_HZ) if network.removes_hum else stream:
         levels_db = spectrogram_db(chunk.samples, tuning)
+        if attacks is not None:
+            attacks.append(attacks_in(chunk, levels_db[1]))
         peak_db = float(levels_db[0].max())
         loudest_db = max(loudest_db, peak_db)
         reference_db = max(peak_db, loudest_db - MEMORY_DB)

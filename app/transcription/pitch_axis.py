@@ -35,7 +35,12 @@ def pitch_filters(step_hz: float, cents: int) -> scipy.sparse.csr_array:
     """Triangular filters (BINS, frequencies) for spectra with a frequency every `step_hz`."""
     centre_hz = hertz(BIN_PITCHES + cents / 100)
     width_hz = np.maximum(centre_hz * (2 ** (1 / 12 / BINS_PER_SEMITONE) - 1), step_hz)
-    distance_hz = np.abs(np.arange(0, TOP_HZ, step_hz) - centre_hz[:, None])
-    weights = np.maximum(1 - distance_hz / width_hz[:, None], 0)
+    frequency_hz = np.arange(0, TOP_HZ, step_hz)
+    first = np.searchsorted(frequency_hz, centre_hz - width_hz)
+    columns = first[:, None] + np.arange(int(2 * width_hz.max() / step_hz) + 2)
+    distance_hz = np.abs(columns * step_hz - centre_hz[:, None])
+    weights = np.maximum(1 - distance_hz / width_hz[:, None], 0) * (columns < len(frequency_hz))
     weights /= np.sqrt(np.maximum(weights.sum(axis=1, keepdims=True), 1))
-    return scipy.sparse.csr_array(weights.astype(np.float32))
+    used = weights > 0
+    entries = weights[used].astype(np.float32), (used.nonzero()[0], columns[used])
+    return scipy.sparse.csr_array(entries, shape=(BINS, len(frequency_hz)))

@@ -19,4 +19,15 @@ class Note:
 class Transcription(Answer):
     engine: EngineName | None
     duration_s: float
+    # Jobs that were run before 0.3.0 have none of the next five.
+    tempo_bpm: float | None = field(
+        default=None,
+        metadata=about("The prevailing beats a minute. In 6/8, a beat is a dotted quarter.", 121.5),
+    )
+    metre: str | None = field(default=None, metadata=about("The prevailing time signature.", "3/4"))
+    key: str | None = field(default=None, metadata=about(example="F# minor"))
+    beats_s: tuple[float, ...] = field(default=(), metadata=about(example=[0.52, 1.01, 1.5, 2.0]))
+    downbeats_s: tuple[float, ...] = field(
+        default=(), metadata=about("The beats that start a bar.", [0.52, 2.0])
+    )
     notes: tuple[Note, ...]

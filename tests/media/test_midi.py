@@ -1,4 +1,5 @@
 import struct
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -166,6 +167,24 @@ def test_drums_are_counted_but_are_not_notes(setup, channel, is_drum):
 def test_earlier_generations_of_stored_notes_keep_their_reading_of_drum_banks():
     data = smf(track(GM_ON + "00 b2007f, 00 c200, 10 923c50, 60 3c00"))
     assert read_midi(data, first_rules=True).drum_notes == 1
+
+
+def test_controllers_that_change_no_note_take_no_memory():
+    data = smf(b"\0\x90\x3c\x50\0\xb0\x07\x40" + b"\0\x07\x41" * 1_000_000 + b"\x60\x80\x3c\0")
+    tracemalloc.start()
+    rows, peak = read_midi(data).notes.rows(), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rows == [(0, 0.5, 60, 80, 1)]
+    assert peak < 6 * len(data)
+    with pytest.raises(errors.TooLargeError, match="keys and pedals"):
+        read_midi(data.replace(b"\x07", b"\x40"), Limits(notes=10_000))
+
+
+def test_events_are_the_same_in_blocks_of_any_size(monkeypatch):
+    data = smf(MIDDLE_C * 3, b"\5\xd0\1\7\2" + MIDDLE_C, b"", b"\0\xff\1\1A" + MIDDLE_C)
+    whole = write_events(read_events(data, Limits())[0])
+    monkeypatch.setattr("app.media.smf.BLOCK_BYTES", 1)
+    assert write_events(read_events(data, Limits())[0]) == whole
 
 
 def test_notes_are_counted_by_program():

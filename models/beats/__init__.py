@@ -1,0 +1,1 @@
+"""The recipe of the beat network and the key profiles."""
