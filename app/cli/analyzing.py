@@ -84,7 +84,7 @@ def _document(result: Report | GreenroomError) -> dict[str, object]:
     if isinstance(result, GreenroomError):
         return {"error": result.summary()}
     verdicts = {name: asdict(verdict) for name, verdict in result.verdicts.items()}
-    notes = {} if result.notes is None else {"notes": result.notes}
+    notes = {} if result.notes is None else {**result.bars, "notes": result.notes}
     segments = {Segmenter.name: asdict(result.segmentation)} if result.segmentation else {}
     return {**verdicts, **segments, **notes, "warnings": result.warnings, "errors": result.errors}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from app.analyses import Task
 from app.analysis.answers import Verdict
@@ -15,7 +16,7 @@ from app.media.kinds import Kind
 from app.media.limits import Limits
 from app.segments.analysis import Segmenter, segmentation_of
 from app.segments.schema import Segmentation
-from app.transcription.analysis import Transcriber, extractor_of, notes_of
+from app.transcription.analysis import Transcriber, bars_from, extractor_of, notes_of
 from app.transcription.engines import Engine
 
 
@@ -24,6 +25,7 @@ class Report:
     verdicts: Mapping[str, Verdict]
     notes: Sequence[Mapping[str, float]] | None
     segmentation: Segmentation | None
+    bars: Mapping[str, Any]
     warnings: tuple[str, ...]
     errors: Mapping[str, Failure]
 
@@ -40,7 +42,7 @@ def report(
     """Transcribes if given an engine. Raises only if no analysis gave a result."""
     from app.media.midi import write_midi
 
-    verdicts, notes, segmentation = {}, None, None
+    verdicts, notes, segmentation, fields = {}, None, None, {}
     failures: dict[str, GreenroomError] = {}
 
     @contextmanager
@@ -68,13 +70,14 @@ def report(
         if engine:
             with attempt(Transcriber.name):
                 found = notes_of(source, extractor_of(engine))
-                notes = found.records()
+                bars = bars_from(source, extractor_of(engine))
+                notes, fields = found.records(), bars.fields()
                 if midi_path:
                     midi_path.parent.mkdir(parents=True, exist_ok=True)
                     with midi_path.open("xb") as file:
-                        file.write(write_midi(found))
+                        file.write(write_midi(found, bars))
         warnings = {*source.warnings, *(text for one in verdicts.values() for text in one.warnings)}
     if not verdicts and notes is None and segmentation is None:
         raise next(iter(failures.values()))
     errors = {name: error.summary() for name, error in failures.items()}
-    return Report(verdicts, notes, segmentation, tuple(sorted(warnings)), errors)
+    return Report(verdicts, notes, segmentation, fields, tuple(sorted(warnings)), errors)
