@@ -97,7 +97,7 @@ def beats(asap: Path) -> None:
     sys.modules["fluidsynth"] = None  # type: ignore[assignment]
     from parangonar import DualDTWNoteMatcher  # type: ignore[import-not-found, unused-ignore]
 
-    found: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    found: dict[str, list[tuple[Any, float, float]]] = defaultdict(list)
     matcher = DualDTWNoteMatcher()
     for path in (path for path in sorted(asap.rglob("*.mid")) if path.stem != "midi_score"):
         paths = path, path.with_stem("midi_score")

@@ -11,10 +11,20 @@ from app.arrays import Floats, Ints
 from app.media.midi_channels import SUSTAIN, Timeline
 from app.media.midi_template import template_events
 from app.media.sequencer import SMPTE_FLAG, Strokes, TempoMap, play
-from app.media.smf import CONTROL, META, NOTE_OFF, NOTE_ON, SYSEX, TEMPO, Events, write_events
+from app.media.smf import (
+    CONTROL,
+    KEY_SIGNATURE,
+    META,
+    NOTE_OFF,
+    NOTE_ON,
+    SYSEX,
+    TEMPO,
+    TIME_SIGNATURE,
+    Events,
+    write_events,
+)
 from app.media.tempo_events import with_tempo_map
 
-METRE, KEY = 0x58, 0x59  # Types of meta event.
 WORDS = (0x01, 0x05, 0x06, 0x07)  # Text, lyrics, markers and cues, which set no lasting state.
 KEY_PRESSURE = 0xA0
 COMMON_TIME = bytes([4, 2, 24, 8])
@@ -90,7 +100,7 @@ class _Bars:
 
     @classmethod
     def of(cls, events: Events) -> Self:
-        stated = ((int(events.tick[i]), events.payloads[i]) for i in events.metas(METRE))
+        stated = ((int(events.tick[i]), events.payloads[i]) for i in events.metas(TIME_SIGNATURE))
         metres = {0: COMMON_TIME} | {at: data for at, data in stated if len(data) > 1 and data[0]}
         payloads = [metres[at] for at in sorted(metres)]
         length = [max(4 * events.division * data[0] >> data[1], 1) for data in payloads]
@@ -145,7 +155,7 @@ def _transposed(events: Events, strokes: Strokes, semitones: int) -> Events:
     first, pitched = events.first.copy(), strokes.event[~strokes.is_drum]
     first[pitched] = (first[pitched] + semitones).clip(0, 127)
     payloads = dict(events.payloads)
-    for index in events.metas(KEY):
+    for index in events.metas(KEY_SIGNATURE):
         sharps = int.from_bytes(payloads[index][:1], signed=True)
         sharps = (sharps + 7 * semitones + 5) % 12 - 5 if semitones % 12 else sharps
         payloads[index] = sharps.to_bytes(1, signed=True) + payloads[index][1:]
@@ -158,7 +168,7 @@ def _unfolded(events: Events, strokes: Strokes, bars: _Bars, cuts: Sequence[_Cut
     is_dropped = (
         (kind <= KEY_PRESSURE)
         | ((kind == CONTROL) & (events.first == SUSTAIN))
-        | (is_meta & np.isin(events.first, (TEMPO, METRE)))
+        | (is_meta & np.isin(events.first, (TEMPO, TIME_SIGNATURE)))
     )
     other = np.flatnonzero(~is_dropped)
     other = other[np.argsort(events.tick[other], kind="stable")]
@@ -195,7 +205,7 @@ def _unfolded(events: Events, strokes: Strokes, bars: _Bars, cuts: Sequence[_Cut
         for metre in range(bars.metre_at(cut.barline), bars.metre_at(cut.end - 1) + 1):
             if not metres or metres[-1][2] != bars.payloads[metre]:
                 at = max(int(bars.tick[metre]), cut.barline) + cut.shift if metres else 0
-                metres.append((at, METRE, bars.payloads[metre]))
+                metres.append((at, TIME_SIGNATURE, bars.payloads[metre]))
     return Events.joined([Events.of_metas(events.division, metres), *parts])
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from app.evaluation.note_scores import score_notes
 from app.media.midi import read_midi, write_midi
-from app.media.midi_retiming import KEY, METRE
 from app.media.notes import Notes
+from app.media.smf import KEY_SIGNATURE, TIME_SIGNATURE
 from tests.media.test_midi import smf, track
 from tests.media.test_midi_retiming import SCORE, metas
 from tests.media.test_midi_template import WALTZ
@@ -71,7 +71,10 @@ def test_a_recording_takes_the_bars_and_key_of_its_score(server):
     assert [item["transposition"] for item in answer["inputs"]] == [0, -2]
     assert answer["warnings"] == ["waltz.mid was transposed up by 2 semitones."]
     midi = fused(server, *files, format="midi").content
-    assert (metas(midi, METRE), metas(midi, KEY)) == ([(0, "03021808")], [(0, "ff00")])
+    assert (metas(midi, TIME_SIGNATURE), metas(midi, KEY_SIGNATURE)) == (
+        [(0, "03021808")],
+        [(0, "ff00")],
+    )
     assert score_notes(played, read_midi(midi).notes).f > 0.97
 
 

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from app.cli.fusing import fuse
 from app.errors import GreenroomError
 from app.media.midi import read_midi, write_midi
-from app.media.midi_retiming import METRE
+from app.media.smf import TIME_SIGNATURE
 from tests.media.test_midi_retiming import SCORE, metas
 from tests.transport.test_alignment import rubato
 
@@ -30,7 +30,7 @@ def test_files_are_fused_to_json_or_to_the_format_of_a_name(run, tmp_path):
     run("take.mid score.mid -o fused.MID")
     midi = (tmp_path / "fused.MID").read_bytes()
     assert len(read_midi(midi).notes) == len(answer["notes"])
-    assert metas(midi, METRE) == metas(SCORE, METRE)
+    assert metas(midi, TIME_SIGNATURE) == metas(SCORE, TIME_SIGNATURE)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,18 @@ import pytest
 
 from app.media.limits import Limits
 from app.media.midi import read_midi, write_midi
-from app.media.midi_retiming import KEY, METRE, is_notated, retimed
+from app.media.midi_retiming import is_notated, retimed
 from app.media.midi_template import write_into
-from app.media.smf import NOTE_OFF, NOTE_ON, PROGRAM, Events, read_events, write_events
+from app.media.smf import (
+    KEY_SIGNATURE,
+    NOTE_OFF,
+    NOTE_ON,
+    PROGRAM,
+    TIME_SIGNATURE,
+    Events,
+    read_events,
+    write_events,
+)
 from tests.sounds import dense
 
 QUARTER, BAR, BAR_S = 480, 1440, 1.5
@@ -23,7 +32,7 @@ def waltz(*metas):
     ons = Events(QUARTER, track, tick, NOTE_ON + track, pitch, 0 * pitch + 80, {})
     offs = replace(ons, tick=tick + 400, status=NOTE_OFF + track)
     program = Events(QUARTER, *np.array([[1], [0], [PROGRAM + 1], [73], [0]]), {})
-    header = [(0, METRE, bytes([3, 2, 24, 8])), (0, KEY, b"\xfd\0"), *metas]
+    header = [(0, TIME_SIGNATURE, bytes([3, 2, 24, 8])), (0, KEY_SIGNATURE, b"\xfd\0"), *metas]
     return write_events(Events.joined([Events.of_metas(QUARTER, header), program, offs, ons]))
 
 
@@ -69,28 +78,35 @@ def test_a_repeat_is_written_out_in_whole_bars(seam_s):
     data = retimed(SCORE, played((0, seam_s), (seam_s + 0.5 - 3 * BAR_S, 35.5)))
     assert struck(data, 1)[0].tolist() == list(range(0, 27 * BAR, QUARTER))
     assert struck(data, 2)[0].tolist() == list(range(0, 27 * BAR, BAR))
-    assert metas(data, METRE) == [(0, "03021808")]
+    assert metas(data, TIME_SIGNATURE) == [(0, "03021808")]
 
 
 def test_an_excerpt_starts_after_whole_bars_in_the_metre_key_and_sound_of_its_place():
-    score = waltz((6 * BAR, METRE, bytes([6, 3, 36, 8])), (6 * BAR, KEY, b"\x01\0"))
+    score = waltz(
+        (6 * BAR, TIME_SIGNATURE, bytes([6, 3, 36, 8])), (6 * BAR, KEY_SIGNATURE, b"\x01\0")
+    )
     data = retimed(score, played((10 * BAR_S, 20.0), start_s=0.4))
-    assert (metas(data, METRE), metas(data, KEY)) == ([(0, "06032408")], [(0, "0100")])
+    assert (metas(data, TIME_SIGNATURE), metas(data, KEY_SIGNATURE)) == (
+        [(0, "06032408")],
+        [(0, "0100")],
+    )
     assert struck(data, 2)[0][0] == BAR
     assert read_midi(data).notes.onset_s[0] == pytest.approx(0.4, abs=1e-4)
     assert set(read_midi(data).programs) == {0, 73}
 
 
 def test_a_repeat_returns_to_its_own_key_and_metre():
-    score = waltz((6 * BAR, METRE, bytes([6, 3, 36, 8])), (6 * BAR, KEY, b"\x01\0"))
+    score = waltz(
+        (6 * BAR, TIME_SIGNATURE, bytes([6, 3, 36, 8])), (6 * BAR, KEY_SIGNATURE, b"\x01\0")
+    )
     data = retimed(score, played((0, 11.5), (0, 5.5)))
-    assert metas(data, KEY) == [(0, "fd00"), (6 * BAR, "0100"), (8 * BAR, "fd00")]
-    assert [tick for tick, _ in metas(data, METRE)] == [0, 6 * BAR, 8 * BAR]
+    assert metas(data, KEY_SIGNATURE) == [(0, "fd00"), (6 * BAR, "0100"), (8 * BAR, "fd00")]
+    assert [tick for tick, _ in metas(data, TIME_SIGNATURE)] == [0, 6 * BAR, 8 * BAR]
 
 
 def test_a_transposed_score_gets_its_new_key():
     data = retimed(SCORE, played((0, 35.5)), -1)
-    assert metas(data, KEY) == [(0, "0200")]
+    assert metas(data, KEY_SIGNATURE) == [(0, "0200")]
     np.testing.assert_array_equal(struck(data, 1)[1], struck(SCORE, 1)[1] - 1)
 
 
