@@ -13,9 +13,10 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="package")
 def browser():
+    """One profile, for its cache. A tab's key and steps are its own."""
     path = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--mute-audio"])
+        yield playwright.chromium.launch(executable_path=path, args=["--mute-audio"]).new_context()
 
 
 @pytest.fixture(scope="session")
@@ -33,16 +34,23 @@ def site(console_server):
     """The server, with an empty catalogue and even odds of live."""
     for track in console_server.ok("GET", "/tracks", params={"limit": 1000})["items"]:
         console_server.ok("DELETE", f"/tracks/{track['id']}")
-    console_server.ok("PUT", "/admin/operating-point", json={"live_share": 0.5})
+    if console_server.ok("GET", "/admin/operating-point")["live_share"] != 0.5:
+        console_server.ok("PUT", "/admin/operating-point", json={"live_share": 0.5})
     return console_server
 
 
-@pytest.fixture
-def proxy(site):
-    proxy = Proxy(site.url)
+@pytest.fixture(scope="session")
+def console_proxy(console_server):
+    proxy = Proxy(console_server.url)
     yield proxy
     proxy.close()
-    assert proxy.strays == []
+
+
+@pytest.fixture
+def proxy(site, console_proxy):
+    console_proxy.reset()
+    yield console_proxy
+    assert console_proxy.strays == []
 
 
 @pytest.fixture

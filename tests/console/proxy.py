@@ -7,17 +7,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
+from tests.servers import NO_TLS
+
 SUB_PATH = "/tools/greenroom/"
 OWN_HEADERS = ("connection", "content-length", "transfer-encoding")
 
 
 class Proxy:
     def __init__(self, upstream):
-        self.is_cut = False
-        self.calls = []  # "METHOD path" of each request, as it arrives.
-        self.strays = []  # Requests outside the sub-path.
+        self.reset()
         self._holds = []
-        self._client = httpx.Client(base_url=upstream, timeout=120, trust_env=False)
+        self._client = httpx.Client(base_url=upstream, timeout=120, trust_env=False, verify=NO_TLS)
         proxy = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -38,7 +38,13 @@ class Proxy:
         self._server.server_bind()
         self._server.server_activate()
         self.url = f"http://127.0.0.1:{self._server.server_port}{SUB_PATH}"
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+
+    def reset(self):
+        self.is_cut = False
+        self.calls = []  # "METHOD path" of each request, as it arrives.
+        self.strays = []  # Requests outside the sub-path.
+        self.abandoned = []  # Requests whose sender stopped part-way.
 
     @contextmanager
     def holding(self, pattern):
@@ -55,7 +61,10 @@ class Proxy:
         return sum(bool(re.search(pattern, call)) for call in self.calls)
 
     def _forward(self, request):
-        body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
+        body = request.rfile.read(length := int(request.headers.get("Content-Length", 0)))
+        if len(body) < length:
+            self.abandoned.append(request.path)
+            return
         if not request.path.startswith(SUB_PATH):
             self.strays.append(request.path)
             request.send_error(404)
@@ -74,6 +83,8 @@ class Proxy:
             if name.lower() not in (*OWN_HEADERS, "accept-encoding")
         ]
         answer = self._client.request(request.command, f"/{path}", content=body, headers=headers)
+        if path.startswith("console/"):  # Each test would otherwise ask for every module again.
+            answer.headers["Cache-Control"] = "max-age=3600"
         request.send_response_only(answer.status_code)
         for name, value in answer.headers.items():
             if name not in (*OWN_HEADERS, "content-encoding"):

@@ -1,42 +1,14 @@
-"""A delivery's way from an import to a labelled album."""
-
 from playwright.sync_api import expect
 
 from tests.console.editor import MARKUP
-from tests.sounds import CONCERT, studio_wav
+from tests.sounds import CONCERT, midi, studio_wav
 
 
-def test_an_import_is_started_watched_and_resumed(editor, page, site):
-    (folder := site.inbox / "delivery").mkdir()
-    (folder / "a.wav").write_bytes(studio_wav(1))
-    (folder / "b.wav").write_bytes(b"Not yet delivered")
-    (folder / "list.csv").write_text("file,title,titel\na.wav,First,x\nb.wav,Second,y\n")
-    editor.open("imports")
-    source = page.get_by_label("A folder")
-    source.fill(str(site.inbox.parent / "elsewhere"))
-    editor.button("Start import").click()
-    expect(page.get_by_role("alert")).to_be_visible()
-    editor.fits_narrow_screens()
-    source.fill(str(folder / "list.csv"))
-    editor.button("Start import").click()
-    editor.sees("1 file imported, 1 failed")
-    editor.sees("columns that were ignored: titel")
-    expect(page.get_by_role("row").last).to_contain_text("b.wav")
-    editor.fits_narrow_screens()
-
-    (folder / "b.wav").write_bytes(studio_wav(2))
-    editor.button("Try the failed files again").click()
-    editor.sees("2 files imported, 0 failed")
-    editor.sees("No file has failed")
-    editor.follow("Imports")
-    expect(page.get_by_role("row").nth(1)).to_contain_text("2 of 2")
-
-
-def test_an_album_shows_its_odd_track_out_and_is_labelled_in_one_go(editor, page, site):
+def test_an_album_shows_its_odd_track_out_and_is_labelled_in_one_go_and_back(editor, page, site):
     album = {"album": MARKUP, "artist": "The Testers"}
     for number in range(1, 8):
-        fields = {"title": f"Song {number}", "track_number": number}
-        site.add(studio_wav(number), **fields, **album)
+        fields = {"title": f"Song {number}", "track_number": number, "live_studio": "studio"}
+        last = site.add(studio_wav(number), **fields, **album)
     site.analysed(site.add(CONCERT.read_bytes(), title="Bonus (Live)", track_number=8, **album))
     editor.open("albums")
     expect(page.get_by_role("row").last).to_contain_text("mixed")
@@ -51,6 +23,29 @@ def test_an_album_shows_its_odd_track_out_and_is_labelled_in_one_go(editor, page
     editor.follow(MARKUP)
     editor.button("Label all live").click()
     editor.confirm("Label live")
-    expect(page.locator("td:last-child")).to_have_text(["live"] * 8)
+    verdicts = page.locator("td:last-child")
+    expect(verdicts).to_contain_text(["live reviewed"] * 8)
     assert len(site.ok("GET", "/tracks", params={"label": "live"})["items"]) == 8
     assert page.locator("main img").count() == 0
+
+    site.ok("PUT", f"/tracks/{last['id']}/labels/live-studio", json={"label": "studio"})
+    editor.button("Undo").click()
+    editor.sees("except on 1 track that someone has changed since")
+    expect(verdicts).to_contain_text(
+        [*["labelled studio, not reviewed"] * 6, "studio reviewed", "live"]
+    )
+    assert len(site.ok("GET", "/tracks", params={"labelled": False})["items"]) == 1
+
+
+def test_a_long_album_is_listed_a_page_at_a_time(editor, page, site):
+    for number in range(1, 4):
+        track = site.add(midi(number, 10), title=f"No. {number}", track_number=number, album="Box")
+    # The server is asked for two tracks at a time, so that three make a long album.
+    page.route(
+        "**/v1/albums/alb_*",
+        lambda route: route.continue_(url=route.request.url.replace("limit=200", "limit=2")),
+    )
+    editor.open(f"albums/{track['album_id']}")
+    expect(page.locator("tbody a")).to_have_text(["No. 1", "No. 2"])
+    editor.button("Next").click()
+    expect(page.locator("tbody a")).to_have_text(["No. 3"])

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -20,8 +21,9 @@ def correct_a_track(editor, server):
     page.get_by_label("Title").fill(MARKUP)
     page.get_by_label("ISRC").fill("nonsense")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("12 characters")
+    expect(page.get_by_role("alert")).to_contain_text("\u201cISRC\u201d is not valid: an ISRC has")
     page.get_by_label("ISRC").fill("")
+    page.get_by_label("Year").fill("1981")
     editor.confirm("Save")
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     sound.get_by_role("button", name="Live", exact=True).click()
@@ -40,6 +42,7 @@ def correct_a_track(editor, server):
     editor.fits_narrow_screens()
     now = server.ok("GET", f"/tracks/{track['id']}")
     assert (now["title"], now["isrc"], now["bytes"]) == (MARKUP, None, len(master))
+    assert now["year"] == 1981
     assert now["labels"] == {"live-studio": "live", "composer": "Satie"}
     assert page.locator("main img").count() == 0
 
@@ -67,13 +70,20 @@ def test_filters_survive_back_and_choose_what_is_exported(editor, page, site):
     expect(titles).to_have_text(["Study", "Encore", "Single"])
     editor.fits_narrow_screens()
     page.get_by_label("Filter").select_option(label="Labelled composer…")
-    page.get_by_label("Composer", exact=True).fill("satie")
     expect(titles).to_have_text(["Study"])
+    page.get_by_label("Name", exact=True).fill("bach")
+    editor.sees("No track matches")
+    page.get_by_label("Name", exact=True).fill("")
+    page.get_by_label("Filter").select_option(label="Predicted composer…")
+    editor.sees("Type a name")
+    page.get_by_label("Filter").select_option(label="Verdict: studio")
+    expect(titles).to_have_text(["Single"])
     page.get_by_label("Filter").select_option(label="Labelled live")
+    editor.sees("labelled live, not reviewed")
     for go_back in (page.go_back, editor.link("← Catalogue").click):
         expect(titles).to_have_text(["Encore"])
         titles.click()
-        editor.sees("Your label")
+        editor.sees("by the model")
         go_back()
     expect(page.get_by_label("Filter")).to_have_value("labelled-live")
     exported = csv.DictReader(io.StringIO(editor.download("Export CSV").decode("utf-8-sig")))
@@ -81,15 +91,41 @@ def test_filters_survive_back_and_choose_what_is_exported(editor, page, site):
 
 
 def test_back_returns_to_the_same_page_of_a_list(editor, page, site):
-    data = studio_wav()
+    data = midi(count=10)
     for number in range(26):
         site.add(data, external_id=f"t{number}", title=f"Song {number}")
     editor.open("catalogue")
     editor.button("Next").click()
-    editor.follow("Song 0")
-    editor.sees("Your label")
-    page.go_back()
-    expect(page.locator("tbody a")).to_have_text(["Song 0"])
+    for go_back in (page.go_back, editor.link("← Catalogue").click):
+        editor.follow("Song 0")
+        expect(editor.button("Edit")).to_be_visible()
+        go_back()
+        expect(page.locator("tbody a")).to_have_text(["Song 0"])
+
+
+def test_a_table_keeps_its_focus_and_a_click_while_tracks_are_analysed(editor, page, site, proxy):
+    track = site.analysed(site.add(studio_wav(), title="Song"))
+    pending = {"items": [track | {"status": "pending", "predictions": {}, "verdicts": {}}]}
+    page.route("**/v1/tracks?*", lambda route: route.fulfill(json=pending), times=1)
+    with proxy.holding("^GET v1/tracks"):
+        editor.open("catalogue")
+        expect(page.locator("tbody .tag")).to_have_text("being analysed")
+        editor.link("Song").hover()
+        page.mouse.down()
+    expect(page.locator("tbody .tag")).to_have_text("studio")
+    expect(editor.link("Song")).to_be_focused()
+    page.mouse.up()
+    expect(page.get_by_role("heading", name="Song")).to_be_visible()
+
+
+def test_a_live_track_leads_to_its_song_s_studio_version(editor, page, site):
+    song = {"title": "Harbour Lights", "artist": "The Testers"}
+    site.analysed(site.add(studio_wav(), album="Debut", **song))
+    site.analysed(site.add(live_wav(), version="Live at Leeds", album="On Tour", **song))
+    editor.open("catalogue?show=has-studio-version")
+    editor.follow("Harbour Lights (Live at Leeds)")
+    expect(page.locator(".sources")).to_contain_text("in the version")
+    expect(page.locator("tbody tr")).to_contain_text([re.compile("Debut.*studio")])
 
 
 def test_uploads_go_on_and_report_on_another_page(editor, site, proxy):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -56,7 +57,7 @@ def test_versions_travel_and_are_compared_with_the_one_active_now(editor, page, 
     editor.fits_narrow_screens()
 
     row_of(page, "always-studio").get_by_role("button", name="Promote").click()
-    expect(page.get_by_role("dialog")).to_contain_text("did not pass the gate")
+    expect(page.get_by_role("dialog")).to_contain_text("did not pass its test")
     expect(page.get_by_role("dialog")).to_contain_text("re-scored")
     assert not site.ok("GET", "/admin/models/always-studio")["active"]
     editor.confirm("Promote anyway")
@@ -64,7 +65,7 @@ def test_versions_travel_and_are_compared_with_the_one_active_now(editor, page, 
 
     row_of(page, "always-live").get_by_role("link", name="Compare").click()
     expect(page.get_by_text("Against the active version, always-studio")).to_be_in_viewport()
-    editor.sees("is 50%, against 50% for the active version")
+    editor.sees("scores 50% today, against 50% for the active version")
     editor.sees("31 tracks would change label")
     changes = page.locator(".job tbody tr")
     expect(changes).to_have_count(25)
@@ -85,29 +86,47 @@ def test_the_operating_point_is_set_beside_precision_and_recall(editor, page, si
     site.add(CONCERT.read_bytes(), title="Encore (Live)", live_studio="live")
     site.analysed(site.add(live_wav(), title="Single (Live)", live_studio="studio"))
     editor.open("models")
-    expect(page.get_by_role("group", name="Precision").locator(".verdict")).to_have_text("50%")
-    expect(page.get_by_role("group", name="Recall").locator(".verdict")).to_have_text("100%")
+    expect(page.get_by_role("group", name="Right when").locator(".verdict")).to_have_text("50%")
+    expect(page.get_by_role("group", name="Live tracks found").locator(".verdict")).to_have_text(
+        "100%"
+    )
     page.get_by_label("Per cent").fill("7")
     editor.button("Apply").click()
-    expect(page.get_by_role("group", name="Share").locator(".verdict")).to_have_text("7%")
+    expect(page.get_by_role("group", name="Assumed share").locator(".verdict")).to_have_text("7%")
     assert site.ok("GET", "/admin/operating-point")["live_share"] == 0.07
     page.reload()
     expect(page.get_by_label("Per cent")).to_have_value("7")
-    page.get_by_label("Operating point").select_option("precision")
+    page.get_by_label("How readily").select_option("precision")
     editor.button("Apply").click()
     editor.sees("Applied")
     now = site.ok("GET", "/admin/operating-point")
     assert (now["live_share"], now["precision"]) == (None, 0.9)
 
 
-def test_cotraining_ends_in_a_candidate_to_compare(editor, site):
+def test_cotraining_ends_in_a_candidate_that_a_reload_still_shows(editor, page, site):
     site.add(studio_wav())
     site.add(live_wav())
     editor.open("models")
     editor.button("Start co-training").click()
     editor.sees("Saved as a candidate.")
+    page.reload()
+    editor.sees("Saved as a candidate.")
     editor.follow("See what it would change")
     editor.sees("would change label")
+    assert not re.search("AUC|resample|balanced accuracy|gate", page.locator("main").inner_text())
+
+
+def test_an_admin_s_own_word_makes_a_track_live(editor, page, site):
+    track = site.analysed(site.add(studio_wav(), title="Laulu (keikka)"))
+    editor.open("models")
+    page.get_by_label("Words for live").fill("k")
+    editor.button("Save words").click()
+    expect(page.get_by_role("alert")).to_contain_text("Line 1 of \u201cWords for live\u201d")
+    page.get_by_label("Words for live").fill("keikka\n\n")
+    editor.button("Save words").click()
+    until(lambda: site.ok("GET", "/tracks", params={"verdict": "live"})["items"])
+    assert track["verdicts"]["live-studio"]["label"] == "studio"
+    site.ok("PUT", "/admin/words", json={})
 
 
 def test_each_run_names_its_task_and_outlives_a_reload_and_another_s_end(page, launch):
@@ -121,7 +140,7 @@ def test_each_run_names_its_task_and_outlives_a_reload_and_another_s_end(page, l
     expect(first).to_contain_text("queued")
     page.reload()
     editor.follow("Composer")
-    expect(page.get_by_label("Operating point")).to_have_count(0)
+    expect(page.get_by_label("How readily")).to_have_count(0)
     editor.button("Start co-training").click()
     second.get_by_role("button", name="Cancel").click()
     expect(second).to_contain_text("cancelled")

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.sounds import CONCERT
+from tests.servers import until
+from tests.sounds import CONCERT, RATE_HZ, concert, render, studio_wav, tune, wav
 
 
 @pytest.fixture
@@ -83,9 +85,48 @@ def test_undo_behind_a_save_that_fails_takes_back_nothing(editor, page, site, pr
     site.ok("DELETE", f"/tracks/{second['id']}")
     with proxy.holding("^PUT"):
         page.keyboard.type("su")
-    expect(page.get_by_role("alert").first).to_contain_text("No track")
-    asks_about(page, second)
+    expect(page.get_by_role("alert")).to_contain_text("has been deleted, so your answer was not")
+    editor.sees("Nothing needs a label")
     assert label_of(site, first) == "live"
+
+
+def test_no_step_overwrites_what_a_colleague_did_meanwhile(editor, page, site, mislabelled):
+    first, second, third = mislabelled(3)
+    editor.open("review")
+    asks_about(page, first)
+    page.keyboard.press("l")
+    asks_about(page, second)
+    for track in (first, second):
+        site.ok("PUT", f"/tracks/{track['id']}/labels/live-studio", json={"label": "studio"})
+    page.keyboard.press("l")
+    editor.sees("labelled by someone else, so your answer was not saved")
+    asks_about(page, third)
+    page.keyboard.press("u")
+    editor.sees("labelled by someone else, so that step was not undone")
+    site.ok("PUT", f"/tracks/{third['id']}/file", files={"file": studio_wav()})
+    page.keyboard.press("l")
+    editor.sees("has a new file")
+    asks_about(page, third)
+    assert [label_of(site, track) for track in (first, second, third)] == ["studio"] * 3
+
+
+def test_play_waits_for_the_telling_part_and_r_returns_to_it(editor, page, site, proxy):
+    samples = np.append(render(tune(30)), concert()[-7 * RATE_HZ :])
+    track = site.analysed(site.add(wav(samples), title="Encore", live_studio="studio"))
+    music_s = track["duration_s"] - 7
+    with proxy.holding("/results/"):
+        editor.open("review")
+        asks_about(page, track)
+        page.keyboard.press("p")
+        until(lambda: proxy.count("/file"))
+        expect(editor.button("Loading…")).to_be_visible()
+    editor.hears_it()
+    assert editor.position_s() > music_s - 3
+    page.keyboard.press("p")
+    page.get_by_label("Position").press("Home")
+    page.keyboard.press("r")
+    editor.hears_it()
+    assert editor.position_s() > music_s - 3
 
 
 def test_skipped_tracks_can_be_gone_through_again(editor, page, mislabelled):

@@ -1,28 +1,28 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.servers import KEY
-from tests.sounds import CONCERT
+from tests.sounds import midi, studio_wav
 
 
-@pytest.mark.parametrize(
-    ("operation", "files", "expected"),
-    [
-        ("label_live_or_studio", 1, '"live"'),
-        ("add_track", 1, '"pending"'),
-        ("fuse", 2, '"offset_s"'),
-    ],
-)
-def test_swagger_ui_authorises_and_uploads(page, site, operation, files, expected):
+def test_swagger_ui_authorises_and_uploads(page, site, tmp_path):
+    (recording := tmp_path / "a.wav").write_bytes(studio_wav())
+    (score := tmp_path / "a.mid").write_bytes(midi(count=10))
     page.goto(f"{site.url}/docs")
-    page.get_by_role("button", name="Authorize").click()
+    page.locator(".auth-wrapper .authorize").click()
     page.locator(".modal-ux input").fill(KEY)
-    page.get_by_role("button", name="Apply credentials").click()
-    page.get_by_role("button", name="Close").click()
-    call = page.locator(f".opblock[id$='-{operation}']")
-    call.locator(".opblock-summary-control").click()
-    expect(call.locator("input[type=file]")).to_have_count(files)
-    for picker in call.locator("input[type=file]").all():
-        picker.set_input_files(CONCERT)
-    call.get_by_role("button", name="Execute").click()
-    expect(call.locator(".live-responses-table")).to_contain_text(expected)
+    page.locator(".modal-ux .authorize").click()
+    page.locator(".modal-ux .btn-done").click()
+    for operation, file, expected in [
+        ("label_live_or_studio", recording, '"evidence"'),
+        ("add_track", recording, '"pending"'),
+        ("fuse", score, '"offset_s"'),
+    ]:
+        call = page.locator(f".opblock[id$='-{operation}']")
+        call.locator(".opblock-summary-control").click()
+        pickers = call.locator("input[type=file]")
+        expect(pickers.first).to_be_visible()
+        for picker in pickers.all():
+            picker.set_input_files(file)
+        call.locator(".execute").click()
+        expect(call.locator(".live-responses-table")).to_contain_text(expected)
+        call.locator(".opblock-summary-control").click()

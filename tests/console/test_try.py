@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from app.media.midi import read_midi, write_midi
@@ -13,6 +12,9 @@ def test_a_recording_gets_every_result_and_back_returns_to_it(editor, page):
     editor.choose({"concert.mp3": CONCERT.read_bytes()})
     expect(page.locator(".verdict.is-live")).to_be_visible()
     expect(page.locator(".odds")).to_be_visible()
+    expect(page.locator(".reason")).to_contain_text("There is applause or a crowd, at")
+    expect(page.locator(".strip .is-applause").first).to_be_visible()
+    editor.sees(" bpm")
     assert len(read_midi(editor.download("Download MIDI")).notes) > 20
     editor.fits_narrow_screens()
 
@@ -25,10 +27,15 @@ def test_a_recording_gets_every_result_and_back_returns_to_it(editor, page):
     expect(page.locator(".verdict.is-live")).to_be_visible()
 
 
-def test_takes_of_one_performance_are_fused(editor, page):
+def test_takes_of_one_piece_are_fused_without_the_cover_among_them(editor, page):
+    takes = {"first": tune(), "second": tune(), "third": tune()[:-1].retimed(shift_s=2)}
+    files = {name: write_midi(notes) for name, notes in takes.items()}
     editor.open()
-    editor.choose({"first": write_midi(tune()), "second": write_midi(tune().retimed(shift_s=2))})
-    expect(page.get_by_role("cell", name="2.000 s")).to_be_visible()
+    editor.choose({"cover.jpg": b"\xff\xd8\xff\xe0" + bytes(99)} | files)
+    expect(page.get_by_role("alert")).to_have_text("The file is an image, not audio.")
+    expect(page.locator("tbody tr")).to_contain_text(list(takes))
+    expect(page.get_by_role("cell", name="2.00 s later")).to_be_visible()
+    expect(page.get_by_role("img", name="Time in each file").locator("polyline")).to_have_count(3)
 
 
 def test_different_songs_are_each_labelled(editor, page):
@@ -43,31 +50,31 @@ def test_different_songs_are_each_labelled(editor, page):
 
 def test_too_many_files_to_fuse_are_still_read(editor, page):
     editor.open()
-    editor.choose({f"{seed}.mid": midi(seed, 10) for seed in range(17)})
+    editor.choose({f"{seed}.mid": midi(seed, 3) for seed in range(17)})
     editor.sees("At most 16 files are fused")
     expect(page.locator(".loading")).to_have_count(0)
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    ("name", "data", "cause"),
-    [("letter.mp3", b"Dear all", "text, not audio"), ("drums.mid", DRUMS, "0 pitched notes")],
-    ids=["text", "drums"],
-)
-def test_a_bad_file_is_refused_once_in_plain_words(editor, page, name, data, cause):
+def test_a_bad_file_is_refused_once_in_plain_words(editor, page):
     editor.open()
-    editor.choose({name: data})
-    expect(page.get_by_role("alert")).to_contain_text(cause)
-    expect(page.get_by_role("alert")).not_to_contain_text("Input 1")
+    for name, data, cause in [
+        ("letter.mp3", b"Dear all", "text, not audio"),
+        ("letter.txt", b"Dear all", "text, but not a table of notes"),
+        ("drums.mid", DRUMS, "0 pitched notes"),
+    ]:
+        editor.choose({name: data})
+        expect(page.get_by_role("alert")).to_contain_text(cause)
+        expect(page.get_by_role("alert")).not_to_contain_text(name)
 
 
 def test_a_file_past_the_limit_is_refused_without_being_sent(editor, page, proxy, tmp_path):
     with (tmp_path / "huge.wav").open("wb") as file:
-        file.truncate(100 * MAX_UPLOAD_BYTES)
+        file.truncate(MAX_UPLOAD_BYTES + 2000)
     editor.open()
     page.locator("input[type=file]").set_input_files(file.name)
     expect(page.get_by_role("alert")).to_have_text(
-        "The file is 1.2 GB, and the server takes at most 12 MB."
+        "The file is 2 kB over the server's limit of 12 MB."
     )
     assert proxy.count("^POST") == 0
 

@@ -1,19 +1,43 @@
-// The part of the address after "#": "page/id?query".
+// The part of the address after "#": "page/id?query". A list keeps its filters and its page there, where Back, a
+// reload and a copied link find them.
 
-const lastQuery = new Map();
+import { session } from "./session.js";
+
+const CURSOR = "after"; // Once for each page before the one shown.
+
+function parts() {
+  const [path, query] = location.hash.slice(1).split(/\?(.*)/);
+  return { path, query: new URLSearchParams(query) };
+}
 
 export function currentAddress() {
-  const [path, query] = location.hash.slice(1).split(/\?(.*)/);
+  const { path, query } = parts();
   const [page, id] = path.split("/");
-  // Ids go into API paths, where anything else could reach another call.
-  return { page, id: id?.replace(/[^\w.-]|\.\./g, "_"), query: Object.fromEntries(new URLSearchParams(query)) };
+  return {
+    page,
+    id: id?.replace(/[^\w.-]|\.\./g, "_"), // Ids go into API paths, where anything else could reach another call.
+    query: Object.fromEntries(query),
+    cursors: query.getAll(CURSOR),
+  };
 }
 
-// Keeps a list's filters in the address, where Back, a reload and a copied link find them.
-export function keepQuery(page, query) {
-  lastQuery.set(page, String(new URLSearchParams(Object.entries(query).filter(([, value]) => value))));
-  history.replaceState(history.state, "", listAddress(page));
+// Each of `changes` is a value or a list of them. An empty one is removed.
+export function keepQuery(changes) {
+  const { path, query } = parts();
+  for (const [name, values] of Object.entries(changes)) {
+    query.delete(name);
+    for (const value of [values].flat()) if (value) query.append(name, value);
+  }
+  history.replaceState(null, "", query.size ? `#${path}?${query}` : `#${path}`);
+  rememberAddress();
 }
 
-// A list as it was last filtered.
-export const listAddress = (page) => (lastQuery.get(page) ? `#${page}?${lastQuery.get(page)}` : `#${page}`);
+export const keepCursors = (cursors) => keepQuery({ [CURSOR]: cursors });
+
+export function rememberAddress() {
+  const { page, id } = currentAddress();
+  if (!id) session.keep(`address ${page}`, location.hash);
+}
+
+// A list as it was last seen.
+export const listAddress = (page) => session.recall(`address ${page}`) ?? `#${page}`;

@@ -4,54 +4,21 @@
 import { pause } from "./dom.js";
 import { notice } from "./notices.js";
 import { session } from "./session.js";
+import { ApiError, send } from "./transport.js";
 import { size } from "./words.js";
 
 const MAX_ATTEMPTS = 4;
 const MAX_UPLOADS = 3; // Browsers open six connections to a host; the rest are left for pages.
 const RECONNECT_MS = 1500;
-const GATEWAY_STATUSES = [502, 503, 504];
-
-class ApiError extends Error {
-  constructor(message, { code, status, retry_s = 0 }) {
-    super(message);
-    Object.assign(this, { code, status, retry_s });
-  }
-
-  get isTemporary() {
-    return ["unreachable", "busy", "unavailable"].includes(this.code);
-  }
-}
-
-const unreachable = () => new ApiError("The server cannot be reached.", { code: "unreachable" });
-
-// A proxy that cannot reach the server answers for it, and without a problem document.
-const isFromGateway = (response) =>
-  GATEWAY_STATUSES.includes(response.status) && !response.headers.get("Content-Type")?.includes("problem+json");
-
-async function send(url, request, blob) {
-  let response;
-  try {
-    response = await fetch(url, request);
-    const { ok, status } = response;
-    if (ok) return { status, body: status === 204 ? null : await (blob ? response.blob() : response.json()) };
-  } catch {
-    request.signal?.throwIfAborted();
-    throw unreachable();
-  }
-  if (isFromGateway(response)) throw unreachable();
-  const { status, headers } = response;
-  const { detail = `The server answered ${status}.`, code } = await response.json().catch(() => ({}));
-  throw new ApiError(detail, { code, status, retry_s: Number(headers.get("Retry-After")) || 1 });
-}
 
 let reconnection = null;
 
 async function reconnect() {
   const shown = notice("The server cannot be reached. Trying again…");
   const answers = () =>
-    fetch("v1/me").then(
-      (response) => !isFromGateway(response),
-      () => false,
+    send("v1/me").then(
+      () => true,
+      (error) => error.code !== "unreachable",
     );
   do await pause(RECONNECT_MS);
   while (!(await answers()));
@@ -67,7 +34,7 @@ async function persist(attempt, signal) {
     } catch (error) {
       if (error.status !== 429 && (!error.isTemporary || ++failures === MAX_ATTEMPTS)) throw error;
       const wait = error.code === "unreachable" ? (reconnection ??= reconnect()) : pause(1000 * error.retry_s);
-      await Promise.race([wait, new Promise((resolve) => signal?.addEventListener("abort", resolve))]);
+      await Promise.race([wait, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
     }
   }
 }
@@ -85,7 +52,7 @@ async function inTurn(work) {
   return outcome;
 }
 
-// Fetch reports a file that it cannot read as if the network had failed.
+// A browser reports a file that it cannot read as if the network had failed.
 const checkReadable = (file) =>
   file
     .slice(0, 1)
@@ -94,28 +61,31 @@ const checkReadable = (file) =>
       throw new ApiError("The file cannot be read. It may have been moved or changed.", { code: "unreadable" });
     });
 
-async function formOf(files) {
+async function formOf(files, fields = {}) {
   const bytes = files.reduce((sum, file) => sum + file.size, 0);
   const limit = session.identity?.max_upload_bytes;
   if (bytes > limit) {
     const subject = files.length > 1 ? "Together the files are" : "The file is";
-    throw new ApiError(`${subject} ${size(bytes)}, and the server takes at most ${size(limit)}.`, {
+    throw new ApiError(`${subject} ${size(bytes - limit)} over the server's limit of ${size(limit)}.`, {
       code: "too_large",
     });
   }
   await Promise.all(files.map(checkReadable));
   const form = new FormData();
   for (const file of files) form.append("file", file);
+  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
   return form;
 }
 
-// A header holds bytes, and fetch refuses any other character.
+// A header holds bytes, and a browser refuses any other character.
 const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
-// Resolves to the answer's { status, body }.
-export async function exchange(path, { method, query = {}, json, files, blob, signal, key = session.key } = {}) {
-  const body = files ? await formOf(files) : json && JSON.stringify(json);
-  const request = { method: method ?? (body ? "POST" : "GET"), body, signal, headers: {} };
+// Resolves to the answer's { status, body }. `fields` go in the form beside `files`. Signing out ends the call.
+export async function exchange(path, options = {}) {
+  const { method, query = {}, json, files, fields, blob, onProgress, key = session.key } = options;
+  const signal = AbortSignal.any([session.signal, options.signal].filter(Boolean));
+  const body = files ? await formOf(files, fields) : json && JSON.stringify(json);
+  const request = { method: method ?? (body ? "POST" : "GET"), body, blob, signal, onProgress, headers: {} };
   request.headers.Authorization = `Bearer ${asBytes(key)}`;
   if (json) request.headers["Content-Type"] = "application/json";
   if (request.method === "POST")
@@ -124,7 +94,7 @@ export async function exchange(path, { method, query = {}, json, files, blob, si
   for (const [name, values] of Object.entries(query)) {
     for (const value of [values].flat()) if (value) search.append(name, value);
   }
-  const call = () => persist(() => send(`v1/${path}?${search}`, request, blob), signal);
+  const call = () => persist(() => send(`v1/${path}?${search}`, request), signal);
   try {
     return await (files ? inTurn(call) : call());
   } catch (error) {

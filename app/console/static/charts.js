@@ -1,7 +1,7 @@
-// Bars of shares, and the learning curve.
+// Bars of shares, and line charts.
 
 import { el, fill } from "./dom.js";
-import { percent } from "./words.js";
+import { clock, percent } from "./words.js";
 
 export const bar = (share, kind = "") => el(".bar", el(`.${kind}`, { style: { width: `${100 * share}%` } }));
 
@@ -20,13 +20,43 @@ function svg(tag, attributes, ...children) {
   return fill(node, children);
 }
 
+// `lines` are { points, colour }, and each axis is { ticks, format }, whose first and last ticks are its ends.
+function lineChart(title, lines, across, up) {
+  const scale =
+    ({ ticks }, from, to) =>
+    (value) =>
+      from + ((to - from) * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
+  const [x, y] = [scale(across, 48, 460), scale(up, 130, 10)];
+  const rules = up.ticks.map((value) => [
+    svg("line", { x1: 48, x2: 460, y1: y(value), y2: y(value) }),
+    svg("text", { x: 42, y: y(value) + 4, "text-anchor": "end" }, up.format(value)),
+  ]);
+  const ticks = across.ticks.map((value) =>
+    svg("text", { x: x(value), y: 146, "text-anchor": "middle" }, across.format(value)),
+  );
+  const drawn = lines.map(({ points, colour }) => {
+    const line = svg("polyline", { points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") });
+    if (colour) line.style.stroke = colour;
+    return line;
+  });
+  return [
+    el("small", title),
+    svg("svg", { class: "curve", viewBox: "0 0 480 150", role: "img", "aria-label": title }, rules, ticks, drawn),
+  ];
+}
+
 // The first of these that a run recorded is drawn.
 const MEASURES = [
-  { field: "balanced_accuracy", title: "Balanced accuracy on held-out labels, by round", format: percent, most: 1 },
+  {
+    field: "balanced_accuracy",
+    title: "Score on labels that it did not learn from, by round",
+    format: percent,
+    most: 1,
+  },
   {
     field: "text_auc",
-    title: "AUC against the text of other artists, by round",
-    format: (auc) => auc.toFixed(2),
+    title: "How often a track titled live sounds more live to it than another track, by round",
+    format: percent,
     most: 1,
   },
   { field: "pseudo_labels", title: "Model-labelled tracks, by round", format: (tracks) => String(Math.round(tracks)) },
@@ -39,20 +69,22 @@ export function learningCurve(curve) {
   );
   const values = curve.map((point) => point[field]);
   const [low, high] = most ? [Math.max(Math.min(...values) - 0.05, 0), most] : [0, Math.max(...values, 2)];
-  const [x, y] = [
-    (round) => 48 + (420 * round) / (curve.length - 1),
-    (value) => 130 - (120 * (value - low)) / (high - low),
-  ];
-  const rules = [low, (low + high) / 2, high].map((value) => [
-    svg("line", { x1: 48, x2: 468, y1: y(value), y2: y(value) }),
-    svg("text", { x: 42, y: y(value) + 4, "text-anchor": "end" }, format(value)),
-  ]);
-  const ticks = [0, curve.length - 1].map((round) =>
-    svg("text", { x: x(round), y: 146, "text-anchor": "middle" }, String(round)),
+  const rounds = { ticks: [0, curve.length - 1], format: String };
+  return lineChart(title, [{ points: [...values.entries()] }], rounds, {
+    ticks: [low, (low + high) / 2, high],
+    format,
+  });
+}
+
+// `maps` are { passages, colour }: the time map of each input of a fusion.
+export function timeMaps(maps) {
+  const lines = maps.flatMap(({ passages, colour }) =>
+    passages.map(({ input_s, result_s }) => ({ points: result_s.map((s, index) => [s, input_s[index]]), colour })),
   );
-  const line = svg("polyline", { points: values.map((value, round) => `${x(round)},${y(value)}`).join(" ") });
-  return [
-    el("small", title),
-    svg("svg", { class: "curve", viewBox: "0 0 480 150", role: "img", "aria-label": title }, rules, ticks, line),
-  ];
+  const axis = (side) => {
+    const end_s = Math.max(...lines.map(({ points }) => points.at(-1)[side]), 1);
+    return { ticks: [0, end_s / 2, end_s], format: clock };
+  };
+  const title = "Time in each file (up) against time in the result (across). A steeper line is slower playing.";
+  return lineChart(title, lines, axis(0), axis(1));
 }

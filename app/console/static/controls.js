@@ -1,7 +1,6 @@
 // Buttons, fields, tables and dialogs.
 
-import { el, failure, fill, link } from "./dom.js";
-import { TASKS } from "./words.js";
+import { el, failure, fill } from "./dom.js";
 
 export const button = (spec, text, onclick) => el(`button${spec}`, { type: "button", onclick }, text);
 
@@ -24,26 +23,54 @@ export function action(spec, text, work) {
   return el("span.row", control, problem);
 }
 
-// `build` is given the submit button to place. `work` is given the form's FormData.
+// `build` is given the submit button to place. `work` is given the form's FormData, with the name of the
+// button that was pressed.
 export function form(spec, submit, build, work) {
   const problem = el(".stack.problem");
   const node = el(`form${spec}`, build(submit), problem);
   node.onsubmit = (event) => {
     event.preventDefault();
-    attempt(submit, problem, () => work(new FormData(node)));
+    if (!submit.disabled) attempt(submit, problem, () => work(new FormData(node, event.submitter)));
   };
   return node;
 }
 
-// Asks before `work`, and stays open if it fails.
-export function ask({ title, body, verb, isRisky = false }, work) {
+// Asks before `work`, and stays open if it fails. `work` is given the form's values, and options for its API call:
+// with those, Cancel stops a request for as long as that is possible, and is disabled once the server has it.
+export function ask({ title, body, verb, isRisky = false, isUpload = false }, work) {
+  const stopper = new AbortController();
   const cancel = button("", "Cancel", () => dialog.close());
-  const build = (submit) => [el("h3", title), body, el(".row.end", cancel, submit)];
-  const content = form(".stack", el(isRisky ? "button.danger" : "button.primary", verb), build, async (values) => {
-    await work(values);
-    dialog.close();
-  });
-  const dialog = el("dialog", { label: title, onclose: () => dialog.remove() }, content);
+  const [progress, status] = [el("progress", { hidden: true }), el("small.grow", { role: "status" })];
+
+  function onProgress(share) {
+    cancel.disabled = share === 1;
+    Object.assign(progress, { hidden: !isUpload, value: share });
+    fill(status, share === 1 ? "Sent. Waiting for the server…" : isUpload && `Uploading: ${Math.floor(100 * share)}%`);
+  }
+
+  async function submit(values) {
+    try {
+      await work(values, { signal: stopper.signal, onProgress });
+      dialog.close();
+    } finally {
+      onProgress(0);
+      progress.hidden = true;
+      fill(status);
+    }
+  }
+
+  function onclose() {
+    if (!cancel.disabled) stopper.abort();
+    dialog.remove();
+  }
+
+  const build = (confirm) => [el("h3", title), body, progress, el(".row.end", status, cancel, confirm)];
+  const content = form(".stack", el(isRisky ? "button.danger" : "button.primary", verb), build, submit);
+  const dialog = el("dialog", { label: title, onclose }, content);
+  // Escape is Cancel's key. With the focus lost to a disabled button, only the document hears it.
+  const onkeydown = (event) => event.key === "Escape" && dialog.open && cancel.disabled && event.preventDefault();
+  document.addEventListener("keydown", onkeydown);
+  dialog.addEventListener("close", () => document.removeEventListener("keydown", onkeydown));
   document.body.appendChild(dialog).showModal();
 }
 
@@ -57,27 +84,10 @@ export function select(properties, options, chosen) {
   return el("select", properties, choices);
 }
 
-// The task that an address names, and links to choose another.
-export function taskTabs(page, asked) {
-  const task = Object.hasOwn(TASKS, asked) ? asked : "live-studio";
-  const tab = ([name, text]) =>
-    Object.assign(link(`#${page}?task=${name}`, text), { ariaCurrent: String(name === task) });
-  return { task, tabs: el(".segments", Object.entries(TASKS).map(tab)) };
-}
-
-// On a narrow screen each cell is shown under its heading.
-export function table(headings, rows) {
-  const head = el(
-    "tr",
-    headings.map((text) => el("th", { scope: "col" }, text)),
-  );
+// A row for each of `items`, with the cells that `cells` gives. On a narrow screen each is shown under its heading.
+export function table(headings, items, cells) {
+  const head = headings.map((text) => el("th", { scope: "col" }, text));
   const cell = (content, index) => el("td", { attributes: { "data-heading": headings[index] } }, [content]);
-  return el(
-    "table",
-    el("thead", head),
-    el(
-      "tbody",
-      rows.map((cells) => el("tr", cells.map(cell))),
-    ),
-  );
+  const row = (item, index) => el("tr", { attributes: { "data-key": item.id ?? index } }, cells(item, index).map(cell));
+  return el("table", el("thead", el("tr", head)), el("tbody", items.map(row)));
 }

@@ -20,6 +20,23 @@ export function fill(node, ...children) {
   return node;
 }
 
+const outline = (node) => node.cloneNode().outerHTML ?? node.data;
+
+// As `fill`, but keeps each node whose tag and attributes stay the same, and with it the focus and a click that is under
+// way. A kept node keeps its handlers, so two that act differently need a different `data-key` on or above them.
+export function patch(node, ...children) {
+  const unused = Map.groupBy(node.childNodes, outline);
+  const wanted = [...fill(el(""), children).childNodes].map((fresh) => {
+    const kept = unused.get(outline(fresh))?.shift();
+    return kept && !kept.isEqualNode(fresh) ? patch(kept, [...fresh.childNodes]) : (kept ?? fresh);
+  });
+  for (const child of [...unused.values()].flat()) child.remove();
+  for (const [index, child] of wanted.entries()) {
+    if (node.childNodes[index] !== child) node.insertBefore(child, node.childNodes[index] ?? null);
+  }
+  return node;
+}
+
 export const card = (title, ...children) => el("section.card.stack", title && el("h2", title), children);
 export const empty = (text) => el("p.empty", text);
 export const failure = (message) => el("p.error", { role: "alert" }, message);
@@ -31,14 +48,14 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const latestLoad = new WeakMap();
 
 // Shows `text` if there is one, then what `work` resolves to or its error. A later call wins.
-export function load(node, text, work) {
+export function load(node, text, work, draw = fill) {
   const turn = Symbol();
   latestLoad.set(node, turn);
   if (text) fill(node, loading(text));
-  const again = el("button", { type: "button", onclick: () => load(node, "Loading…", work) }, "Try again");
+  const again = el("button", { type: "button", onclick: () => load(node, "Loading…", work, draw) }, "Try again");
   work()
     .catch((error) => el(".row", failure(error.message), error.isTemporary && again))
-    .then((content) => latestLoad.get(node) === turn && fill(node, content));
+    .then((content) => latestLoad.get(node) === turn && draw(node, content));
   return node;
 }
 

@@ -1,10 +1,19 @@
-// The stretches of a recording that were listened to, as bars that play them.
+// Why a recording sounds live, and the stretches that were listened to, as bars that play them.
 
+import { button } from "./controls.js";
 import { el } from "./dom.js";
 import { clock, percent } from "./words.js";
 
 const MAX_GAP_S = 0.5;
 const SEEK_SLACK_S = 0.05; // A browser may land just before the time that it was given.
+const LEAD_IN_S = 1;
+const REASONS = {
+  audience: "There is applause or a crowd",
+  venue: "It sounds like a hall",
+  fade_in: "It fades in on sound that is already going",
+  cut_off: "It is cut off before the sound dies away",
+  sound: "Its overall sound is like that of live tracks",
+};
 
 // Stretches that follow on from each other.
 function passages(evidence) {
@@ -16,7 +25,23 @@ function passages(evidence) {
   return found;
 }
 
-export const mostLive = (evidence) => evidence.reduce((best, stretch) => (stretch.live > best.live ? stretch : best));
+const mostLive = (evidence) => evidence.reduce((best, stretch) => (stretch.live > best.live ? stretch : best));
+const mainReason = ({ reasons }) => reasons?.[0];
+
+// Just before the part that speaks most for live. Without evidence, the start.
+export function tellingPart_s(answer) {
+  if (!answer?.evidence) return 0;
+  const reason = mainReason(answer);
+  return Math.max((reason && reason.kind !== "sound" ? reason : mostLive(answer.evidence)).start_s - LEAD_IN_S, 0);
+}
+
+export function reasonLine(answer, player) {
+  const reason = mainReason(answer);
+  if (!reason || (answer.sources?.audio ?? answer).label !== "live") return null;
+  const at = clock(reason.start_s);
+  const place = player ? button(".link", at, () => player.play(reason.start_s)) : at;
+  return el("p.reason", REASONS[reason.kind] ?? reason.kind, reason.kind !== "sound" && [", at ", place], ".");
+}
 
 // What was not listened to takes no room, so the bars are as wide on a long track as on a short one.
 export function evidenceBars(evidence, player) {

@@ -3,55 +3,49 @@
 import { api } from "./api.js";
 import { action, form } from "./controls.js";
 import { el } from "./dom.js";
+import { capitalised } from "./words.js";
 
-export const UNKNOWN_COMPOSER = "unknown";
-const composers = new Set();
+export const UNKNOWN = "unknown"; // For a task that takes any label: none of those that the model knows.
 
-// `details` are further fields of the call's body.
-export function putLabel(track, task, label, details) {
-  return api(`tracks/${track.id}/labels/${task}`, { method: "PUT", json: { label, ...details } });
-}
+// A track's label, in the form in which it is set and expected.
+export const labelOf = (track, task) => ({
+  label: track.labels[task.name] ?? null,
+  reviewed: track.labels_reviewed[task.name] ?? false,
+});
 
-// Offers, as one types, every composer met so far in `tracks` and earlier ones.
-export function composerList(tracks) {
-  for (const { predictions, labels } of tracks) {
-    for (const name of [...Object.keys(predictions.composer?.probabilities ?? {}), labels.composer])
-      if (name) composers.add(name);
-  }
-  return el(
-    "datalist",
-    { id: "composers" },
-    [...composers].sort().map((value) => el("option", { value })),
-  );
-}
+// `json` is { label, reviewed }, and may have the `expected` label, without which the call fails with 409.
+export const putLabel = (trackId, task, json) => api(`tracks/${trackId}/labels/${task.name}`, { method: "PUT", json });
 
-export const composerInput = (properties) =>
-  el("input", {
-    name: "composer",
-    autocomplete: "off",
-    maxLength: 500,
-    attributes: { list: "composers" },
-    ...properties,
-  });
+// Takes back a person's `label`, unless someone has changed it since.
+export const undoLabel = (trackId, task, label, previous) =>
+  putLabel(trackId, task, { ...previous, expected: { label, reviewed: true } });
 
-// `save` is given the typed name.
-export function composerForm(track, placeholder, save) {
-  const input = composerInput({ label: "Composer's name", placeholder, required: true, className: "grow" });
-  const build = (submit) => [input, composerList([track]), submit];
-  return form(".row.name", el("button", "Save"), build, (values) => save(values.get("composer")));
+export const labelOptions = (task) => task.labels.toSorted().map((value) => el("option", { value }));
+
+// `list` is the id of a datalist.
+export const labelInput = (list, properties) =>
+  el("input", { name: "label", autocomplete: "off", maxLength: 500, attributes: { list }, ...properties });
+
+// `save` is given the typed label.
+export function labelForm(task, placeholder, save) {
+  const id = `labels-${task.name}`;
+  const input = labelInput(id, { label: `${task.title}'s name`, placeholder, required: true, className: "grow" });
+  const build = (submit) => [input, el("datalist", { id }, labelOptions(task)), submit];
+  return form(".row.name", el("button", "Save"), build, (values) => save(values.get("label")));
 }
 
 // `onSaved` is given the track as it then is.
 export function labelEditor(track, task, onSaved) {
-  const save = async (label) => onSaved(await putLabel(track, task, label));
-  const choice = (label, text) => {
-    const control = action("", text, () => save(label));
-    control.firstChild.ariaPressed = String(track.labels[task] === label);
+  const now = labelOf(track, task);
+  const save = async (label) => onSaved(await putLabel(track.id, task, { label }));
+  const choice = (label) => {
+    const control = action("", capitalised(label), () => save(label));
+    control.firstChild.ariaPressed = String(now.reviewed && now.label === label);
     return control;
   };
-  const choices =
-    task === "composer"
-      ? composerForm(track, "A name, or unknown", save)
-      : [choice("live", "Live"), choice("studio", "Studio")];
-  return [choices, track.labels[task] && action("", "Remove", () => save(null))];
+  const confirm = now.label && !now.reviewed && action("", "Confirm", () => save(now.label));
+  return [
+    task.any_label ? [labelForm(task, `A name, or ${UNKNOWN}`, save), confirm] : task.labels.map(choice),
+    now.label && action("", "Remove label", () => save(null)),
+  ];
 }

@@ -1,7 +1,9 @@
 // Choosing the page from the address.
 
-import { currentAddress } from "./address.js";
-import { albumPage, albumsPage } from "./albums.js";
+import { currentAddress, rememberAddress } from "./address.js";
+import { albumPage } from "./album.js";
+import { albumsPage } from "./albums.js";
+import { blocksPage } from "./blocks.js";
 import { cataloguePage } from "./catalogue.js";
 import { card, el, empty, fill } from "./dom.js";
 import { catchDrops } from "./files.js";
@@ -11,17 +13,20 @@ import { silence } from "./player.js";
 import { reviewPage } from "./review.js";
 import { session } from "./session.js";
 import { signIn, signInPage } from "./signin.js";
+import { suppliersPage } from "./suppliers.js";
 import { trackPage } from "./track.js";
 import { tryPage } from "./try.js";
 import { versionPage } from "./version.js";
 
-// `list` is given the address's query, and `item` its id.
+// `list` is given the address's query, and `item` its id and its query.
 const PAGES = {
   try: { title: "Try it", scopes: ["analyze"], list: () => tryPage(), item: tryPage },
   catalogue: { title: "Catalogue", scopes: ["read"], list: cataloguePage, item: trackPage },
   albums: { title: "Albums", scopes: ["read"], list: albumsPage, item: albumPage },
   review: { title: "Review", scopes: ["read", "write"], list: reviewPage },
   imports: { title: "Imports", scopes: ["write"], list: importsPage, item: importPage },
+  suppliers: { title: "Suppliers", scopes: ["read"], list: suppliersPage },
+  blocks: { title: "Blocks", scopes: ["read"], list: blocksPage },
   models: { title: "Models", scopes: ["admin"], list: modelsPage, item: versionPage },
 };
 const [main, nav, readOnly, signOut] = ["main", "nav", "#read-only", "#sign-out"].map((s) => document.querySelector(s));
@@ -32,6 +37,8 @@ function showPage() {
   const allowed = Object.keys(PAGES).filter((name) => !lacking(name));
   const name = Object.hasOwn(PAGES, asked) ? asked : (allowed[0] ?? "try");
   const { title, list, item } = PAGES[name];
+  if (name !== asked) history.replaceState(null, "", `#${name}`);
+  rememberAddress();
   document.title = `${title} · Greenroom`;
   fill(
     nav,
@@ -39,7 +46,7 @@ function showPage() {
   );
   if (lacking(name))
     fill(main, el("h1", title), card(null, empty(`This page needs a key with the scope “${lacking(name)}”.`)));
-  else fill(main, id && item ? item(id) : list(query));
+  else fill(main, id && item ? item(id, query) : list(query));
   main.focus({ preventScroll: true });
 }
 

@@ -1,6 +1,7 @@
 // Messages that float above whichever page is open.
 
 import { el } from "./dom.js";
+import { session } from "./session.js";
 
 const SHOWN_MS = 6000;
 
@@ -12,4 +13,5 @@ export function notice(text) {
 export function announce(text) {
   const node = notice(text);
   setTimeout(() => node.remove(), SHOWN_MS);
+  session.signal.addEventListener("abort", () => node.remove());
 }

@@ -10,7 +10,7 @@ const REFRESH_MS = 1500;
 const MODES = {
   "": { title: "Follow the catalogue's own share" },
   live_share: { title: "Assume a share of live tracks", min: 0.1, usual: 0.05 },
-  precision: { title: "Hold a precision", min: 50, usual: 0.9 },
+  precision: { title: "Keep this share of “live” answers right", min: 50, usual: 0.9 },
 };
 
 const figure = (title, share, ...notes) =>
@@ -38,11 +38,11 @@ function standing({ on_labels, share_in_use, estimated_share, settled }) {
   return [
     el(
       ".figures",
-      rate("Precision", on_labels.precision, "called live"),
-      rate("Recall", on_labels.recall, "truly live"),
-      figure("Share of live tracks", share_in_use, estimate),
+      rate("Right when it says live", on_labels.precision, "called live"),
+      rate("Live tracks found", on_labels.recall, "truly live"),
+      figure("Assumed share of live tracks", share_in_use, estimate),
     ),
-    !settled && el("p.loading", "The stored tracks are being weighed again…"),
+    !settled && el("p.loading", "The stored tracks are being judged again…"),
   ];
 }
 
@@ -63,7 +63,7 @@ function setter(point, onSet) {
   }
 
   adapt();
-  const build = (submit) => [field("Operating point", mode), amountField, submit];
+  const build = (submit) => [field("How readily to say live", mode), amountField, submit];
   return form(".row.bottom", el("button", "Apply"), build, async () => {
     const json = mode.value ? { [mode.value]: Number((amount.valueAsNumber / 100).toFixed(5)) } : {};
     point = await api("admin/operating-point", { method: "PUT", json });
@@ -74,7 +74,11 @@ function setter(point, onSet) {
 export function operatingPoint() {
   const [figures, setting] = [el(".stack"), el(".stack.footer")];
   const plan = planner(figures);
-  const saved = el("small", { role: "status" }, "A lower share or a higher precision calls fewer tracks live.");
+  const saved = el(
+    "small",
+    { role: "status" },
+    "Assuming fewer live tracks, or asking for more right answers, calls fewer tracks live.",
+  );
 
   function onSet() {
     fill(saved, "Applied to the stored tracks.");

@@ -11,9 +11,10 @@ const AXIS_PX = 28;
 
 export const inputColour = (index) => INPUT_COLOURS[index % INPUT_COLOURS.length];
 
-function draw(canvas, width, x, notes, inputs) {
-  const low = notes.reduce((pitch, note) => Math.min(pitch, note.pitch), Infinity) - 2;
-  const high = notes.reduce((pitch, note) => Math.max(pitch, note.pitch), 0) + 2;
+function draw(canvas, width, x, notes, extras, bars_s) {
+  const all = notes.concat(...extras);
+  const low = all.reduce((pitch, note) => Math.min(pitch, note.pitch), Infinity) - 2;
+  const high = all.reduce((pitch, note) => Math.max(pitch, note.pitch), 0) + 2;
   const key = Math.max(3, Math.min(10, 220 / (high - low)));
   const height = key * (high - low + 1) + 18;
   const y = (pitch) => (high - pitch) * key;
@@ -32,23 +33,25 @@ function draw(canvas, width, x, notes, inputs) {
     rule(`C${pitch / 12 - 1}`, 6, y(pitch) + key, AXIS_PX, y(pitch) + key, width, 1);
   }
   const step_s = Math.ceil(90 / (x(1) - x(0)));
-  for (let s = 0; x(s) < width - AXIS_PX; s += step_s) rule(clock(s), x(s) + 3, height - 5, x(s), 0, 1, height);
+  for (let s = 0; x(s) < width - AXIS_PX; s += step_s) {
+    const top = bars_s.length ? height - 16 : 0; // Bar lines take the place of the lines of time.
+    rule(clock(s), x(s) + 3, height - 5, x(s), top, 1, height);
+  }
+  for (const s of bars_s) rule("", 0, 0, x(s), 0, 1, height - 18);
   const span = (note) => Math.max(x(note.offset_s) - x(note.onset_s) - 1, 2);
-  for (const [index, input] of inputs.entries()) {
+  for (const [index, input] of extras.entries()) {
     pen.fillStyle = inputColour(index);
-    const lane = key / inputs.length;
-    for (const note of input)
-      pen.fillRect(x(note.onset_s), y(note.pitch) + index * lane, span(note), Math.min(lane, 2));
+    for (const note of input) pen.fillRect(x(note.onset_s), y(note.pitch), span(note), key - 1);
   }
   pen.fillStyle = colour("--green");
   for (const note of notes) {
-    pen.globalAlpha = (inputs.length ? 0.2 : 0.35) + 0.6 * note.confidence;
+    pen.globalAlpha = 0.35 + 0.6 * note.confidence;
     pen.fillRect(x(note.onset_s), y(note.pitch), span(note), key - 1);
   }
 }
 
-// `inputs` are lists of notes, drawn as thin lines that reach out from under the result.
-export function pianoRoll(notes, { inputs = [], player } = {}) {
+// `extras` has, for each input of a fusion, the notes that the result lacks. `bars_s` are the times of the bar lines.
+export function pianoRoll(notes, { extras = [], bars_s = [], player } = {}) {
   if (!notes.length) return empty("No notes were heard.");
   const end_s = endOf(notes);
   const canvas = el("canvas", { role: "img", label: `Piano roll of ${count(notes.length, "note")}` });
@@ -59,7 +62,7 @@ export function pianoRoll(notes, { inputs = [], player } = {}) {
   const redraw = () => {
     const width = Math.min(Math.max(holder.clientWidth, PX_PER_S * end_s), MAX_CANVAS_PX);
     pxPerS = (width - AXIS_PX - 6) / end_s;
-    draw(canvas, width, x, notes, inputs);
+    draw(canvas, width, x, notes, extras, bars_s);
   };
   new ResizeObserver(() => holder.clientWidth && requestAnimationFrame(redraw)).observe(holder);
   canvas.onclick = ({ offsetX }) => player?.play(Math.max((offsetX - AXIS_PX) / pxPerS, 0));

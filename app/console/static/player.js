@@ -31,9 +31,11 @@ export class Player {
   #length_s;
   #at_s = 0;
   #turn = null; // Set while the audio is being fetched.
+  #cue = null; // Resolves once the place to start from is known.
+  #wasMoved = false;
   #watchers = [];
   #button = button(".play", "Play", () => this.toggle());
-  #slider = el("input.grow", {
+  #slider = el("input", {
     type: "range",
     step: "any",
     label: "Position",
@@ -41,9 +43,18 @@ export class Player {
   });
   #time = el("span.soft.time");
   #problem = el(".stack.problem");
-  controls = el(".row.player", this.#button, this.#slider, this.#time, this.#problem);
+  strip = el(".strip"); // Under the slider, and as wide as the recording is long.
+  caption = el(".row.caption");
+  controls = el(
+    ".row.player",
+    this.#button,
+    el(".grow.timeline", this.#slider, this.strip),
+    this.#time,
+    this.caption,
+    this.#problem,
+  );
 
-  // `sources` are functions that resolve to a Blob. At the first play, each is tried until the browser takes one.
+  // `sources` are functions that resolve to a Blob or null. At the first play, each is tried until the browser takes one.
   constructor(sources, length_s = 0) {
     this.#sources = sources;
     this.#length_s = length_s;
@@ -54,6 +65,16 @@ export class Player {
     return owner === this && (Boolean(this.#turn) || !audio.paused);
   }
 
+  set length_s(s) {
+    this.#length_s = s;
+    this.render();
+  }
+
+  // Starts from the time that `promise` resolves to, unless the listener chooses another first. Playing waits for it.
+  cue(promise) {
+    this.#cue = promise.then((s) => this.#wasMoved || this.seek(s));
+  }
+
   // `watcher` is told the position in seconds whenever it moves.
   watch(watcher) {
     this.#watchers.push(watcher);
@@ -62,19 +83,20 @@ export class Player {
 
   seek(s) {
     this.#at_s = s;
+    this.#wasMoved = true;
     if (owner === this && !this.#turn) audio.currentTime = s;
     this.render();
   }
 
   toggle() {
-    if (!this.isPlaying) this.play(this.#at_s > this.#length_s - NEAR_END_S ? 0 : this.#at_s);
+    if (!this.isPlaying) this.play(this.#at_s > this.#length_s - NEAR_END_S ? 0 : null);
     else if (this.#turn) silence();
     else audio.pause();
   }
 
-  async play(from_s = this.#at_s) {
+  async play(from_s = null) {
     fill(this.#problem);
-    this.seek(from_s);
+    if (from_s != null) this.seek(from_s);
     try {
       if (owner === this ? !this.#turn : await this.#take()) await audio.play();
     } catch (error) {
@@ -91,17 +113,18 @@ export class Player {
     const turn = (this.#turn = Symbol());
     const isWanted = () => owner === this && this.#turn === turn;
     this.render();
-    for (const source of this.#sources) {
+    for (const [index, source] of this.#sources.entries()) {
       const blob = await source();
-      const isPlayable = isWanted() && (await loadAudio(blob));
+      if (!this.#wasMoved) await this.#cue;
+      const isPlayable = blob && isWanted() && (await loadAudio(blob));
       if (!isWanted()) return false;
       if (!isPlayable) continue;
-      this.#sources = [() => blob];
+      this.#sources = [() => blob, ...this.#sources.slice(index + 1)];
       this.#turn = null;
       if (Number.isFinite(audio.duration)) this.#length_s = audio.duration;
       audio.currentTime = this.#at_s;
       audio.ontimeupdate = audio.onplay = audio.onpause = () => this.#follow();
-      audio.onerror = () => this.#giveUp();
+      audio.onerror = () => this.#recover();
       return true;
     }
     throw new Error("This browser cannot play the file.");
@@ -113,10 +136,13 @@ export class Player {
     this.render();
   }
 
-  #giveUp() {
+  // The browser has failed part-way through the file.
+  #recover() {
     if (owner !== this) return;
     silence();
-    fill(this.#problem, failure("This browser cannot play the file from here."));
+    if (this.#sources.length === 1) return fill(this.#problem, failure("This browser cannot play the file from here."));
+    this.#sources.shift();
+    this.play();
   }
 
   render() {

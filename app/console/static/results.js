@@ -3,30 +3,31 @@
 import { bar, odds } from "./charts.js";
 import { action } from "./controls.js";
 import { el, save, tag } from "./dom.js";
-import { evidenceBars } from "./evidence.js";
+import { evidenceBars, reasonLine } from "./evidence.js";
 import { pianoRoll } from "./pianoroll.js";
-import { count, percent, stem } from "./words.js";
+import { LIVE_STUDIO } from "./tasks.js";
+import { count, facts, percent, stem } from "./words.js";
 
-const MEMBERS = { svm: "SVM", xgboost: "XGBoost", mlp: "Perceptron", ridge: "Ridge" };
 const DECLINED = {
   other_music: "The notes are unlike those of the composers that the model knows.",
   other_sound: "It does not sound like the music that the model knows.",
+  other_composer: "It is probably by a composer whom the model does not know.",
   no_clear_composer: "None of the composers that the model knows stands out.",
   no_candidate_fits: "None of the candidates fits.",
 };
-const COMPOSERS_SHOWN = 4;
-const REASONS_SHOWN = 3;
+const LABELS_SHOWN = 4;
+const COMPARISONS_SHOWN = 3;
 
-export const warnings = (answer) => answer.warnings.map((text) => el("p.soft", text));
+const warnings = (answer) => answer.warnings.map((text) => el("p.soft", text));
 
 export const sureness = (opinion) => Math.max(opinion.live, 1 - opinion.live);
 
-function verdict(text, confidence, isUncertain, kind = "") {
+function headline(text, confidence, isUncertain, kind = "") {
   const sure = confidence != null && el("span.soft", `${percent(confidence)} confident`);
-  return el(".row.baseline", el(`span.verdict.${kind}`, text), sure, isUncertain && tag("uncertain"));
+  return el(".row.baseline", el(`span.verdict.${kind}`, text), sure, isUncertain && tag("unsure", "uncertain"));
 }
 
-function sources({ audio, album, text }) {
+function liveSources({ audio, album, text }) {
   const row = (title, opinion, basis) => {
     if (!opinion) return [el("span", title), el("span.soft", "says nothing"), el("span")];
     const share = sureness(opinion);
@@ -40,49 +41,81 @@ function sources({ audio, album, text }) {
     ".odds.sources",
     row("Sound", audio),
     row("Album", album, album && count(album.tracks, "other track")),
-    row("Text", text, text && `“${text.words}”`),
+    row("Text", text, text && `“${text.words}” in the ${text.found_in.replace("_", " ")}`),
   );
 }
 
-export function liveStudio(answer, player) {
+const liveStudio = (answer, player) => [
+  headline(answer.label, answer.confidence, answer.uncertain, `is-${answer.label}`),
+  reasonLine(answer, player),
+  answer.sources && liveSources(answer.sources),
+  evidenceBars(answer.evidence, player),
+];
+
+function composerSources({ notes, credit, title, album }) {
+  const named = (name) => (name === "unknown" ? "someone the model does not know" : name);
+  const said = (source) =>
+    source && [
+      source.composers.map(named).join(" or "),
+      " ",
+      el("small", facts(source.words && `“${source.words}”`, source.tracks && count(source.tracks, "other track"))),
+    ];
+  const rows = {
+    Notes: [notes.composer ?? "no name", " ", el("small", percent(notes.probability))],
+    Credit: said(credit),
+    Title: said(title),
+    Album: said(album),
+  };
+  const row = ([name, says]) => [el("dt", name), el("dd", says ?? el("span.soft", "says nothing"))];
+  return el("dl.sources", Object.entries(rows).map(row));
+}
+
+function composer(answer) {
+  const sources = answer.sources && composerSources(answer.sources);
+  const likeliest = odds(answer.probabilities, LABELS_SHOWN);
+  if (!answer.composer) {
+    const heading =
+      answer.declined === "no_clear_composer"
+        ? headline("No clear composer", null, answer.uncertain)
+        : headline("No known composer", answer.none_probability, answer.uncertain);
+    const why = el("p.soft", DECLINED[answer.declined]);
+    return [heading, why, sources, el("small", "If it were by one that the model knows:"), likeliest];
+  }
+  // The comparisons explain the name that the notes give, which a credit may have overruled.
+  const isByNotes = !answer.sources || answer.sources.notes.composer === answer.composer;
+  const comparisons = answer.features.slice(0, COMPARISONS_SHOWN).map(({ summary }) => el("li", summary));
   return [
-    verdict(answer.label, answer.confidence, answer.uncertain, `is-${answer.label}`),
-    answer.sources && sources(answer.sources),
-    evidenceBars(answer.evidence, player),
-    warnings(answer),
+    headline(answer.composer, answer.confidence, answer.uncertain),
+    sources,
+    likeliest,
+    isByNotes && el("ul.soft", comparisons),
   ];
 }
 
-function declined(answer) {
-  const heading =
-    answer.declined === "no_clear_composer"
-      ? verdict("No clear composer", null, answer.uncertain)
-      : verdict("None of them", answer.none_probability, answer.uncertain);
-  const why = el("p.soft", DECLINED[answer.declined], " If it were by one of them:");
-  return [heading, why, odds(answer.probabilities, COMPOSERS_SHOWN), warnings(answer)];
+// For a task that has no view of its own: what the answers of all tasks have.
+function anyTask({ probabilities, confidence, uncertain }) {
+  const label = Object.keys(probabilities).reduce((best, name) =>
+    probabilities[name] > probabilities[best] ? name : best,
+  );
+  return [headline(label, confidence, uncertain), odds(probabilities, LABELS_SHOWN)];
 }
 
-export function composer(answer) {
-  if (!answer.composer) return declined(answer);
-  const votes = Object.entries(answer.votes).map(([member, vote]) => `${MEMBERS[member] ?? member}: ${vote.composer}`);
-  const weightiest = [...answer.features, ...answer.patterns].sort((a, b) => b.weight - a.weight);
-  const reasons = weightiest.slice(0, REASONS_SHOWN).map(({ level = "its", name }) => el("li", `${level} ${name}`));
-  return [
-    verdict(answer.composer, answer.confidence, answer.uncertain),
-    odds(answer.probabilities, COMPOSERS_SHOWN),
-    el("ul.soft", reasons),
-    el("small", votes.join(" · ")),
-    warnings(answer),
-  ];
-}
+const VIEWS = { [LIVE_STUDIO]: liveStudio, composer };
+
+export const answer = (task, full, player) => [(VIEWS[task.name] ?? anyTask)(full, player), warnings(full)];
+
+// Of a transcription, or of a track that has one.
+export const musicalFacts = ({ tempo_bpm, metre, key }) =>
+  facts(tempo_bpm && `${Math.round(tempo_bpm)} bpm`, metre, key);
 
 // `midi` resolves to the notes as a MIDI file, which is saved under `name`.
-export function notes(answer, { midi, name, inputs, player }) {
+export function notes(full, { midi, name, extras, player }) {
   const download = action("", "Download MIDI", async () => save(await midi(), `${stem(name)}.mid`));
+  const about = facts(count(full.notes.length, "note"), musicalFacts(full));
   return [
-    pianoRoll(answer.notes, { inputs, player }),
-    answer.notes.length > 0 && el(".row", el("span.soft.grow", count(answer.notes.length, "note")), download),
-    warnings(answer),
+    pianoRoll(full.notes, { extras, bars_s: full.downbeats_s, player }),
+    full.notes.length > 0 && el(".row", el("span.soft.grow", about), download),
+    warnings(full),
   ];
 }
 

@@ -4,7 +4,14 @@ const KEPT = "kept ";
 
 class Session extends EventTarget {
   identity = null; // The answer of GET /v1/me.
+  tasks = []; // The answer of GET /v1/tasks.
   endedBecause = null;
+  #ender = new AbortController();
+
+  // Aborted at signing out.
+  get signal() {
+    return this.#ender.signal;
+  }
 
   get key() {
     return sessionStorage.getItem("key");
@@ -23,14 +30,17 @@ class Session extends EventTarget {
     return JSON.parse(sessionStorage.getItem(KEPT + name));
   }
 
-  begin(key, identity) {
+  begin(key, identity, tasks) {
     sessionStorage.setItem("key", key);
     this.identity = identity;
+    this.tasks = tasks;
     this.endedBecause = null;
     this.dispatchEvent(new Event("change"));
   }
 
   end(reason = null) {
+    this.#ender.abort();
+    this.#ender = new AbortController();
     for (const name of Object.keys(sessionStorage)) {
       if (name === "key" || name.startsWith(KEPT)) sessionStorage.removeItem(name);
     }

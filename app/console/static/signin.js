@@ -10,7 +10,8 @@ const cleaned = (typed) =>
   typed.replace(/\p{Cf}/gu, "").replace(/^[\s`\p{Quotation_Mark}]*(Bearer\s+)?|[\s`\p{Quotation_Mark}]+$/giu, "");
 
 export async function signIn(key) {
-  session.begin(key, await api("me", { key }));
+  const identity = await api("me", { key });
+  session.begin(key, identity, (await api("tasks", { key })).items);
 }
 
 export function signInPage() {

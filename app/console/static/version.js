@@ -4,11 +4,13 @@ import { api } from "./api.js";
 import { learningCurve } from "./charts.js";
 import { table } from "./controls.js";
 import { card, el, later, laterCard, link, tag } from "./dom.js";
+import { gateReport, SCORE_MEANING } from "./gate.js";
 import { jobPanel } from "./jobs.js";
 import { pager } from "./pager.js";
+import { taskNamed } from "./tasks.js";
 import { trackCell } from "./tracks.js";
-import { activateButton, deleteButton, exportButton } from "./version-actions.js";
-import { count, facts, gateScore, moment, number, percent, TASKS } from "./words.js";
+import { activateButton, deleteButton, exportButton, originOf } from "./version-actions.js";
+import { count, facts, moment, number, percent } from "./words.js";
 
 const FEWEST_LABELS = 20; // As many as the gate asks for.
 
@@ -22,7 +24,7 @@ function changes(version) {
   ];
   return pager({
     fetchPage: (query) => api(`admin/models/${version.id}/preview`, { query }),
-    render: (items) => table(["Track", "Now", "Would be", "Your label"], items.map(cells)),
+    render: (items) => table(["Track", "Now", "Would be", "Your label"], items, cells),
   }).node;
 }
 
@@ -32,7 +34,7 @@ function comparison(version, { status, result }) {
   const scores =
     on_labels?.candidate == null || on_labels.tracks < FEWEST_LABELS
       ? "There are too few labels that neither version trained on to score them."
-      : `On ${count(on_labels.tracks, "labelled track")} that neither trained on, its balanced accuracy is ${percent(on_labels.candidate)}, against ${percent(on_labels.active)} for the active version.`;
+      : `On your ${count(on_labels.tracks, "labelled track")} that neither learned from, it scores ${percent(on_labels.candidate)} today, against ${percent(on_labels.active)} for the active version. ${SCORE_MEANING}`;
   return [
     el("p", scores),
     el("p", el("strong", changed ? count(changed, "track") : "No stored track"), " would change label."),
@@ -46,11 +48,10 @@ async function compare(version) {
   return jobPanel(job.id, { title: "Scoring the catalogue", details: (now) => comparison(version, now) });
 }
 
-// The gate's own wording speaks of "the active version", which may be another one by now.
-function gateVerdict({ gate }) {
-  if (!gate?.tracks) return gate?.reason;
-  const judge = gate.judged_by === "text" ? "the text" : "your labels";
-  return `It ${gate.passed ? "passed" : "did not pass"} the gate. Against ${judge} of ${count(gate.tracks, "held-out track")} it scored ${gateScore(gate, gate.candidate)}, and its parent ${gateScore(gate, gate.active)}.`;
+function test(version) {
+  const then = `This test was made once, on tracks set aside from the training. “The active version” here is the one that was active then.`;
+  const today = " The comparison above is made now, with today's labels and active version, so its scores can differ.";
+  return [gateReport(version), version.gate.tracks > 0 && el("small", then, !version.active && today)];
 }
 
 function making(version) {
@@ -58,11 +59,14 @@ function making(version) {
   const scores = Object.entries(version.metrics.held_out?.labels ?? {});
   const cells = ([label, { precision, recall, files }]) => [label, percent(precision), percent(recall), number(files)];
   return [
-    [version.note, gateVerdict(version)].map((text) => text && el("p", text)),
-    el("p.soft", facts(version.parent_id && `Parent: ${version.parent_id}`, `Labels: ${version.classes.join(", ")}`)),
+    version.note && el("p", version.note),
+    el(
+      "p.soft",
+      facts(version.parent_id && `Started from ${version.parent_id}`, `Labels: ${version.classes.join(", ")}`),
+    ),
     learningCurve(version.curve),
     words.length > 0 && el("p", "Words that mark live tracks in your catalogue: ", words),
-    scores.length > 0 && table(["Held-out label", "Precision", "Recall", "Tracks"], scores.map(cells)),
+    scores.length > 0 && table(["Label", "Right when given", "Found", "Tracks tested"], scores, cells),
   ];
 }
 
@@ -72,7 +76,7 @@ async function versionView(id) {
   const active = items.find((each) => each.active);
   const models = `#models?task=${version.task}`;
   const leave = () => location.replace(models);
-  const about = facts(TASKS[version.task], version.parameters.strategy ?? version.origin, moment(version.created_at));
+  const about = facts(taskNamed(version.task).title, originOf(version), moment(version.created_at));
   const actions = version.active ? [] : [activateButton(version, active, leave), deleteButton(version, leave)];
   return [
     link(models, "← Models"),
@@ -83,6 +87,7 @@ async function versionView(id) {
     ),
     !version.active &&
       laterCard(["Against the active version, ", el("span.id", active.id)], "Starting…", () => compare(version)),
+    version.gate && card("Its test when it was trained", test(version)),
     card("How it was made", making(version)),
   ];
 }
