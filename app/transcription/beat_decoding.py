@@ -84,8 +84,8 @@ def find_beats(moments: Moments, logits: Floats) -> Floats:
 
     moment = nearest(time_s, beats_s)
     is_struck = np.abs(time_s[moment] - beats_s) < (reach + 0.5) * FRAME_S
-    beats_s = _evened(np.where(is_struck, time_s[moment], beats_s), timing.even_s)
-    return np.asarray((start_s + beats_s).clip(0))
+    even_s = _evened(np.where(is_struck, time_s[moment], beats_s), timing.even_s)
+    return np.asarray((start_s + even_s).clip(0))
 
 
 def _rubato_prior(chances: Floats) -> tuple[Ints, Floats]:
