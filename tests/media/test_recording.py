@@ -21,7 +21,11 @@ def tone(seconds=3.0, rate_hz=RATE_HZ, hz=440):
 
 def heard(data):
     with opened(data) as recording:
-        return recording.read(RATE_HZ), recording.duration_s, recording.warnings
+        samples = recording.read(RATE_HZ)
+        rough = np.hstack(list(recording.rough_blocks(0, np.inf, RATE_HZ)))
+        assert np.isfinite(rough).all()
+        assert rough.shape == (2, pytest.approx(len(samples), abs=50))
+        return samples, recording.duration_s, recording.warnings
 
 
 def assert_is_the_tone(data, seconds=3.0):
