@@ -71,13 +71,13 @@ def network() -> Network:
     return shipped_network(FILE)
 
 
-def describe(power: Floats, reference_db: float) -> tuple[Description, Floats]:
-    """The outputs, and the hidden layers of shape (HIDDEN_LAYERS, HIDDEN_WIDTH, frames).
+def describe(power: Floats, reference_db: float) -> tuple[Description, list[Floats]]:
+    """The outputs, and each hidden layer with shape (HIDDEN_WIDTH, frames).
 
     `power` has shape (mid and side, bands, mel frames), and at least STRIDE frames.
     """
     outputs, *hidden = network()(mel.network_input(mel.decibels(power), reference_db, RANGE_DB))
-    return Description(outputs), np.stack(hidden)[:, :, 0]
+    return Description(outputs), [layer[:, 0] for layer in hidden]
 
 
 class HiddenStatistics:
@@ -87,10 +87,11 @@ class HiddenStatistics:
         self._frames = 0
         self._sums = np.zeros((2, HIDDEN_LAYERS, HIDDEN_WIDTH))
 
-    def add(self, hidden: Floats, counted: Floats) -> None:
+    def add(self, hidden: list[Floats], counted: Floats) -> None:
         """Add the frames for which `counted` is 1 and not 0."""
         self._frames += int(counted.sum())
-        self._sums += hidden @ counted, np.vecdot(hidden, hidden * counted)
+        for index, layer in enumerate(hidden):
+            self._sums[:, index] += layer @ counted, np.square(layer) @ counted
 
     def vector(self) -> Floats:
         """For each layer in turn, its means and then its deviations."""

@@ -55,7 +55,8 @@ def mel_power(channels: Floats, hop: int = HOP, *, keep_offset: bool = False) ->
     if not keep_offset:
         _remove_offset(spectra)
     amplitudes = np.abs(spectra)
-    return np.add((np.square(amplitudes, out=amplitudes) @ _filters()).mT, NO_POWER, order="C")
+    power = np.square(amplitudes, out=amplitudes) @ _filters()
+    return np.asarray(np.add(power.mT, NO_POWER, order="C"))
 
 
 def _remove_offset(spectra: Array) -> None:

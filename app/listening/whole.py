@@ -90,7 +90,7 @@ def _sections(powers: Iterable[Floats]) -> Iterator[tuple[Floats, slice]]:
 
 def _runs(
     power: Floats, core: slice, reference_db: float
-) -> Iterator[tuple[slice, Floats, Floats]]:
+) -> Iterator[tuple[slice, Floats, list[Floats]]]:
     """For each run: its place among the core's frames, its scores and its hidden layers."""
     for start in range(core.start, core.stop, RUN_FRAMES):
         first, stop = max(start - CONTEXT_FRAMES, 0), min(start + RUN_FRAMES, core.stop)
@@ -99,7 +99,7 @@ def _runs(
         own = slice((start - first) // STRIDE, -((first - stop) // STRIDE))
         done = (start - core.start) // STRIDE
         place = slice(done, done + own.stop - own.start)
-        yield place, described.rows[:SCORES, own].copy(), hidden[..., own]
+        yield place, described.rows[:SCORES, own].copy(), [layer[:, own] for layer in hidden]
 
 
 def audible_blocks(amplitudes: Floats, silence: Silence = INAUDIBLE) -> Bools:

@@ -61,7 +61,7 @@ def _paper_views(source: Source) -> Features:
     return paper_views(source.recording, opening.start_s)
 
 
-LISTENING = THIRD_LISTENING = Extractor("listening-3", _cues, estimate=_cues_in_windows)
+LISTENING = Extractor("listening-3", _cues, estimate=_cues_in_windows)
 HIDDEN = Extractor("hidden-1", _hidden, estimate=_hidden_in_windows)
 PAPER = Extractor("paper-1", _paper_views)
 SECOND_LISTENING = Extractor("listening-2", _listen_as_second)

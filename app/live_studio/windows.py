@@ -70,7 +70,7 @@ class Heard:
     """What the describer made of the windows."""
 
     parts: Parts
-    hidden: list[Floats]  # Each window's hidden layers.
+    hidden: list[list[Floats]]  # Each window's hidden layers.
     reference_db: float
     reader: "_Reader"
 
@@ -96,7 +96,7 @@ def hidden_in_windows(heard: Heard) -> Floats:
     more = reader.spread([step / gaps for step in steps], HIDDEN_MIDDLE_S)
     statistics = HiddenStatistics()
     for hidden in (*heard.hidden, *(reader.hear(one, heard.reference_db)[1] for one in more)):
-        statistics.add(hidden, np.ones(hidden.shape[-1], np.float32))
+        statistics.add(hidden, np.ones(hidden[0].shape[1], np.float32))
     return statistics.vector()
 
 
@@ -174,7 +174,7 @@ class _Reader:
         windows = (Window(at, self._spectrogram.between(at, at + size)) for at in firsts)
         return [window for window in windows if len(window) >= STRIDE]
 
-    def hear(self, window: Window, reference_db: float) -> tuple[Stretch, Floats]:
+    def hear(self, window: Window, reference_db: float) -> tuple[Stretch, list[Floats]]:
         """The describer's scores, and its hidden layers."""
         power = mel.without_faint_side(mel.upright(window.power))
         described, hidden = describe(whole_frames(power), reference_db)

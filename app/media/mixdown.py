@@ -36,7 +36,7 @@ def mixed_blocks(
     The rate and the channels of the frames may change along the way. `rough` resamples at half the
     cost, with ROUGH_FILTER.
     """
-    batches = map(_checked, _batches(frames))
+    batches: Iterator[av.AudioFrame] = map(_checked, _batches(frames))
     if rough:
         batches = _roughly_resampled(batches, rate_hz)
     for (source_hz, count), run in groupby(batches, _shape):
@@ -55,7 +55,7 @@ def _checked(batch: av.AudioFrame) -> av.AudioFrame:
 
 def _roughly_resampled(batches: Iterable[av.AudioFrame], rate_hz: int) -> Iterator[av.AudioFrame]:
     for _, run in groupby(batches, lambda one: (one.sample_rate, one.format.name, one.layout.name)):
-        resampler = av.AudioResampler("fltp", rate=rate_hz, options=ROUGH_FILTER)
+        resampler = av.AudioResampler("fltp", rate=rate_hz, options=ROUGH_FILTER, threads=1)
         for batch in chain(run, [None]):
             yield from resampler.resample(batch)
 

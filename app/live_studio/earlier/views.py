@@ -56,7 +56,7 @@ def second_views(heard: Heard) -> dict[str, Floats]:
     first, *middles, last = heard.amplitudes
     edges = edges_of(first, np.hstack(middles), last, heard.stop, excerpt=heard.excerpt)
     spans = slice(1), slice(1, -1), slice(-1, None)
-    cuts = [edges.fade_in], [], [edges.loud_end, edges.short_decay, edges.loud_stop]
+    cuts = [[edges.fade_in], [], [edges.loud_end, edges.short_decay, edges.loud_stop]]
     views = {}
     for name, span, edge_cues in zip(PARTS, spans, cuts, strict=True):
         detected, described = _joined(heard, span)
