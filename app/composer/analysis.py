@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from app.analysis.answers import about
 from app.analysis.protocol import Classifier, Features, Shipped
 from app.composer import names
-from app.composer.extractors import PATTERNS_1, PATTERNS_2, SOUND, TASK
+from app.composer.context import ComposerContext
+from app.composer.extractors import PATTERNS_1, PATTERNS_2, PATTERNS_3, SOUND, TASK
 from app.composer.schema import ComposerAnswer
 
 if TYPE_CHECKING:
@@ -31,8 +32,8 @@ class Composer(Classifier[ComposerOptions]):
     """Name the composer of a MIDI file, or of a recording by way of its transcription."""
 
     name = TASK
-    extractors = (PATTERNS_2, SOUND)
-    earlier = (PATTERNS_1,)
+    extractors = (PATTERNS_3, SOUND)
+    earlier = (PATTERNS_2, PATTERNS_1)
     modules = ("app.composer.answer", "app.composer.features", "xgboost")
     operation = "name_composer"
     options = ComposerOptions
@@ -51,6 +52,7 @@ class Composer(Classifier[ComposerOptions]):
     )
     title = "Composer"
     label_help = "A composer's name, or `unknown` for anyone else"
+    context = ComposerContext()
 
     def label(self, typed: str) -> str:
         return names.canonical(typed)
@@ -58,9 +60,16 @@ class Composer(Classifier[ComposerOptions]):
     def label_key(self, label: str) -> str:
         return names.name_key(label)
 
+    def label_matches(self, typed: str, label: str) -> bool:
+        """By any spelling of the whole name, or by the surname alone."""
+        key = names.person_key(typed)
+        return key in (names.person_key(label), names.surname_key(label))
+
     def agrees(self, label: str, predicted: str | None) -> bool:
         """No name is the right answer for a track by anyone else, whatever its credit says."""
-        return super().agrees(label, predicted) if predicted else not names.is_shipped(label)
+        if predicted is None:
+            return not names.is_shipped(label)
+        return names.person_key(label) == names.person_key(predicted)
 
     def warm_up(self) -> None:
         """Its only network is the transcriber's."""

@@ -9,41 +9,42 @@ from app.analysis.protocol import Features
 from app.arrays import Bools, Floats
 from app.composer import explanation
 from app.composer.features import views_of
-from app.composer.names import UNKNOWN, match
+from app.composer.names import OTHER_MUSIC, UNKNOWN, UNNAMED, match
+from app.composer.naming import NAMED_ABOVE, is_uncertain
 from app.composer.schema import ComposerAnswer, Declined, Vote
 from app.errors import InvalidRequestError
 from app.learning.dataset import Views, stacked
 from app.learning.model import Model
 
-NAME_CERTAIN_FROM, NONE_CERTAIN_FROM = 0.8, 0.9
-DOUBT_WEIGHT = 10  # Stored thresholds were learned with this.
+DOUBT_WEIGHT = 10  # The thresholds in versions from 0.2.0 and before were learned with this.
 UNLISTED_PRIOR = 0.01  # Of a known composer whom the caller did not list, against one who is.
 
 
 def composers(model: Model) -> list[str]:
-    return [name for name in model.classes if name != UNKNOWN]
-
-
-def familiarity(probabilities: Floats, classes: Sequence[str]) -> Floats:
-    """High when one composer stands out and the piece is unlike those by other people."""
-    other = np.array(classes) == UNKNOWN
-    doubt = probabilities[:, other].sum(axis=1)
-    return np.asarray(probabilities[:, ~other].max(axis=1) / (1 + DOUBT_WEIGHT * doubt))
+    return [name for name in model.classes if name not in UNNAMED]
 
 
 def none_probability(model: Model, probabilities: Floats, names: Sequence[str]) -> Floats:
-    """That each row is by none of `names`. The fewer are listed, the higher each prior."""
-    listed, other = np.isin(model.classes, names), np.array(model.classes) == UNKNOWN
-    against = np.where(other, np.sqrt(listed.sum() / (~other).sum()), UNLISTED_PRIOR) * ~listed
+    """That each row is by none of `names`. The fewer are listed, the higher each one's prior.
+
+    With a share s of the composers listed, the odds of the unnamed classes are multiplied by
+    sqrt(s): halfway, in log odds, to giving the listed ones the prior of all composers.
+    """
+    listed, unnamed = np.isin(model.classes, names), np.isin(model.classes, UNNAMED)
+    against = np.where(unnamed, np.sqrt(listed.sum() / (~unnamed).sum()), UNLISTED_PRIOR) * ~listed
     return np.asarray(probabilities @ against / (probabilities @ (against + listed)))
 
 
 def is_named(model: Model, probabilities: Floats, candidates: Sequence[str] = ()) -> Bools:
-    """A caller who lists candidates expects one of them, so none need stand out."""
-    likely = none_probability(model, probabilities, candidates or composers(model)) < 0.5
-    return likely & (
-        bool(candidates) | (familiarity(probabilities, model.classes) >= model.threshold)
-    )
+    """Whether the likeliest composer is more likely right than wrong.
+
+    A version that stores a threshold also keeps to that, unless there are candidates.
+    """
+    names = candidates or composers(model)
+    none = none_probability(model, probabilities, names)
+    best = _among(model, names, probabilities).max(axis=1) * (1 - none)
+    clear = best / (1 + DOUBT_WEIGHT * none) >= (0 if candidates else model.threshold)
+    return np.asarray((best > NAMED_ABOVE) & clear)
 
 
 def predict(model: Model, views: Views) -> list[Prediction]:
@@ -57,18 +58,22 @@ def predictions(
     """For votes of shape (members, rows, classes). `candidates` are among the model's classes."""
     names = candidates or composers(model)
     named, none = is_named(model, merged, candidates), none_probability(model, merged, names)
+    other_music = merged @ np.isin(model.classes, [OTHER_MUSIC])
     merged, votes = _among(model, names, merged), _among(model, names, note_votes(model, votes))
-    sure = np.where(
-        named, merged.max(axis=1) * (1 - none) >= NAME_CERTAIN_FROM, none >= NONE_CERTAIN_FROM
-    )
     return [
         Prediction(
             label=names[best] if named[row] else None,
             confidence=round(float(merged[row, best]), 6),
             probabilities=_ranked(names, merged[row]),
-            uncertain=not sure[row],
+            uncertain=is_uncertain(
+                float(merged[row, best] * (1 - none[row])), float(none[row]), named=named[row]
+            ),
             # Members that agree on nobody have no quarrel over which name is least wrong.
             disagreement=round(float(np.ptp(votes[:, row, best]) * (1 - none[row])), 4),
+            details={
+                "none": round(float(none[row]), 6),
+                "other_music": round(float(other_music[row]), 6),
+            },
         )
         for row, best in enumerate(merged.argmax(axis=1))
     ]
@@ -95,7 +100,7 @@ def explain(
         chance = ((1 - none) * share if prediction.label else none).clip(1e-15, 1 - 1e-15)
         return np.asarray(np.log(chance / (1 - chance)))
 
-    reasons, patterns = explanation.weigh(model, features, views, log_odds)
+    reasons, patterns = explanation.weigh(model, features, views, log_odds, prediction.label)
     rankings = [_ranked(names, v) for v in _among(model, names, note_votes(model, votes)[:, 0])]
     return ComposerAnswer(
         model_version=version_id,
@@ -120,8 +125,12 @@ def _declined(model: Model, votes: Floats, merged: Floats, candidates: Sequence[
     if is_named(model, by_notes, candidates)[0]:
         return Declined.OTHER_SOUND
     if none_probability(model, merged, composers(model))[0] >= 0.5:
-        return Declined.OTHER_MUSIC
-    return Declined.NO_CANDIDATE_FITS if candidates else Declined.NO_CLEAR_COMPOSER
+        shares = dict(zip(model.classes, merged[0], strict=True))
+        classical = shares.get(UNKNOWN, 0) > shares.get(OTHER_MUSIC, 1)
+        return Declined.OTHER_COMPOSER if classical else Declined.OTHER_MUSIC
+    if candidates and none_probability(model, merged, candidates)[0] >= 0.5:
+        return Declined.NO_CANDIDATE_FITS
+    return Declined.NO_CLEAR_COMPOSER
 
 
 def _among(model: Model, names: Sequence[str], probabilities: Floats) -> Floats:

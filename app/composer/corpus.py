@@ -11,7 +11,7 @@ import numpy as np
 from app.analysis.protocol import Features
 from app.arrays import Array, Ints
 from app.composer import features
-from app.composer.names import UNKNOWN
+from app.composer.names import OTHER_MUSIC, UNKNOWN, UNNAMED
 from app.composer.nonsense import nonsense
 from app.composer.performance import as_heard, rescored
 from app.composer.projection import PatternTable, as_views
@@ -22,7 +22,9 @@ from app.media.notes import Notes
 
 HEARD_SHARE, RESCORED_SHARE = 0.35, 0.55  # Of the scores.
 WRITTEN_SHARE = 0.35  # Of the pieces with two readings, for which the pool keeps the first.
-NONSENSE_PIECES, NONSENSE_GROUP = 40, "nonsense "
+# The most scores of one class in a pool. The time of every later fit grows with its square.
+POOLED_SCORES, POOLED_UNNAMED_SCORES = 200, 900
+NONSENSE_PIECES, NONSENSE_GROUP = 120, "nonsense "
 Example: TypeAlias = tuple[Features, ...]
 """Readings of one file: as it is given, and perhaps in another scoring or as transcribed."""
 
@@ -53,26 +55,37 @@ class Corpus:
         return PatternTable.of(self._readings)
 
     def pool(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
-        """Learn the projection from all readings of these pieces, and keep one reading of each."""
+        """Learn the projection from all readings of these pieces, and pool one reading of most."""
         counts = np.array([len(piece) for piece in self.pieces])
         owner = np.repeat(np.arange(len(counts)), counts)
         rows = np.flatnonzero(np.isin(owner, pieces))
         projector, outputs = self._table.fit(
             rows, self.labels[owner[rows]], self.groups[owner[rows]]
         )
+        pieces = self._thinned(pieces)
         written = np.random.default_rng(0).random(len(counts)) < WRITTEN_SHARE
         kept = (np.cumsum(counts) - np.where(written, counts, 1))[pieces]
         named = ("descriptors", "sound")
         views = stacked([{name: self._readings[row][name] for name in named} for row in kept])
-        views |= as_views(outputs[np.searchsorted(rows, kept)])
+        views |= as_views(projector, outputs[np.searchsorted(rows, kept)])
         pool = Dataset.of(views, self.labels[pieces], self.groups[pieces])
-        if UNKNOWN in pool.labels:
-            pool = Dataset.joined([pool, _nonsense(projector)])
+        if label := next((one for one in (OTHER_MUSIC, UNKNOWN) if one in pool.labels), None):
+            pool = Dataset.joined([pool, _nonsense(projector, label)])
         return projector, pool
 
+    def _thinned(self, pieces: Ints) -> Ints:
+        """All recordings, and a random share of the scores of each large class."""
+        pieces = np.random.default_rng(0).permutation(pieces)
+        kept = np.array([self.pieces[piece][0]["sound"][0] > 0 for piece in pieces])
+        labels = np.where(kept, "", self.labels[pieces])
+        for name in np.unique(labels):
+            most = POOLED_UNNAMED_SCORES if name in UNNAMED else POOLED_SCORES
+            kept[np.flatnonzero(labels == name)[:most]] = True
+        return np.sort(pieces[kept])
 
-def _nonsense(projector: Features) -> Dataset:
+
+def _nonsense(projector: Features, label: str) -> Dataset:
     seeds = range(NONSENSE_PIECES)
     pieces = (features.extract(nonsense(seed)) | {"sound": NO_SOUND} for seed in seeds)
     views = stacked([features.views_of(projector, piece) for piece in pieces])
-    return Dataset.of(views, [UNKNOWN] * len(seeds), [f"{NONSENSE_GROUP}{seed}" for seed in seeds])
+    return Dataset.of(views, [label] * len(seeds), [f"{NONSENSE_GROUP}{seed}" for seed in seeds])

@@ -3,6 +3,7 @@
 Each name finishes the phrase "unusually high ..." or "unusually low ...".
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import SupportsFloat
 
@@ -44,6 +45,7 @@ PACES = (
     "a third or less of", "half", "two thirds of", "equal to", "one and a half times", "twice",
     "three or more times",
 )  # fmt: skip
+LOGARITHMIC = re.compile("time between notes|note length|length of the piece|number of notes a sec")
 MEMBERS = (np.arange(4096)[:, None] >> np.arange(12)) & 1
 INTERVAL_CLASSES = np.stack([(MEMBERS * np.roll(MEMBERS, k, 1)).sum(1) for k in range(1, 7)], 1)
 CHORD_KIND = np.full(4096, len(CHORDS))
@@ -195,3 +197,9 @@ def as_vector(described: dict[str, float]) -> Floats:
     """Square roots even out the shares, most of which are near 0."""
     values = np.fromiter(described.values(), np.float32)
     return np.asarray(np.sign(values) * np.sqrt(np.abs(values)))
+
+
+def in_units(name: str, stored: float) -> float:
+    """A value of `as_vector` as a share, a count, semitones, bits or seconds."""
+    value = stored * abs(stored)
+    return 2**value if LOGARITHMIC.match(name) else value

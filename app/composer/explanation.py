@@ -14,7 +14,8 @@ import numpy as np
 from app.analysis.protocol import Features
 from app.arrays import Floats
 from app.composer import patterns, projection, sound
-from app.composer.descriptors import describe
+from app.composer.comparison import compared, usual_values
+from app.composer.descriptors import describe, in_units
 from app.composer.events import Events, events_of
 from app.composer.schema import PatternKind, Reason
 from app.learning.dataset import Views
@@ -63,7 +64,11 @@ def _as_product(merger: Merger) -> Merger:
 
 
 def weigh(
-    model: Model, features: Features, views: Views, log_odds: Callable[[Floats], Floats]
+    model: Model,
+    features: Features,
+    views: Views,
+    log_odds: Callable[[Floats], Floats],
+    composer: str | None,
 ) -> tuple[tuple[Reason, ...], tuple[PatternKind, ...]]:
     """The named features and the kinds of pattern that speak most for the answer, in order.
 
@@ -80,13 +85,18 @@ def weigh(
     rows["patterns"] += kernel - kernel[0]
     by_family = projection.family_scores(model.projector, features)
     by_kind = _kinds_of_families()[:, : len(by_family)] @ by_family
-    for name, scores in projection.as_views(by_kind).items():
+    for name, scores in projection.as_views(model.projector, by_kind).items():
         rows[name][1:first] -= scores
 
     votes = model.votes(rows)
     rough = log_odds(_as_product(model.merger)(votes))
     falls = rough[0] - rough
-    exact = np.append(np.arange(first), first + np.argsort(-falls[first:])[:SHORTLIST])
+    value = np.concatenate([views[view][0] for view in typical])
+    usual, others = usual_values(model, composer, np.concatenate(list(typical.values())))
+    # A feature is a reason only where the piece lies on the composer's side of the others.
+    telling = (value != others) & ~((value - others) * (usual - others) <= 0)
+    ranked = np.argsort(-falls[first:])
+    exact = np.append(np.arange(first), first + ranked[telling[ranked]][:SHORTLIST])
     merged = log_odds(model.merger(votes[:, exact]))
     falls[exact] = merged[0] - merged
     weights = (falls.clip(0) / (falls.clip(0).sum() + 1e-12)).round(4)
@@ -94,8 +104,10 @@ def weigh(
 
     def reason(row: int) -> Reason:
         view, index = cells[row - first]
-        high = views[view][0, index] > typical[view][index]
-        return Reason(_names()[view][index], "high" if high else "low", float(weights[row]))
+        stored = (float(one[row - first]) for one in (value, usual, others))
+        name = _names()[view][index]
+        shown = [in_units(name, one) if view == "descriptors" else one for one in stored]
+        return compared(name, float(weights[row]), composer, *shown)
 
     return (
         tuple(reason(row) for row in order if row >= first)[:REASONS],

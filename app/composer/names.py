@@ -29,10 +29,14 @@ DATES = re.compile(
 )
 
 
-def _words(text: str) -> list[str]:
-    """Lower-case words without accents or punctuation."""
+def folded(text: str) -> str:
+    """In lower case, without accents."""
     letters = unicodedata.normalize("NFKD", text.casefold())
-    return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
+    return "".join(c for c in letters if not unicodedata.combining(c))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(text))
 
 
 SURNAMES = {

@@ -55,12 +55,6 @@ SHIPPED = (
     Person("Schubert", "franz peter", 1797, "шуберт"),
     Person("Schumann", "robert alexander", 1810, "шуман"),
     Person(
-        "Scriabin",
-        "alexander/aleksandr/alexandre nikolayevich/nikolaievich",
-        1872,
-        "skriabin skryabin skrjabin scriabine скрябин",
-    ),
-    Person(
         "Tchaikovsky",
         "pyotr/peter/piotr/petr/pjotr ilyich/ilich/ilyitch/ilitch/iljitsch/illich/ilych",
         1840,
@@ -129,6 +123,12 @@ OTHERS = (
     Person("Rossini", "gioachino/gioacchino antonio", 1792),
     Person("Saint-Saëns", "charles camille", 1835),
     Person("Schoenberg", "arnold", 1874, "schonberg"),
+    Person(
+        "Scriabin",
+        "alexander/aleksandr/alexandre nikolayevich/nikolaievich",
+        1872,
+        "skriabin skryabin skrjabin scriabine скрябин",
+    ),
     Person(
         "Shostakovich",
         "dmitri/dmitry/dimitri",

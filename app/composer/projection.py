@@ -19,7 +19,8 @@ from scipy.sparse.linalg import eigsh
 from app.arrays import Array, Floats, Ints
 from app.composer.patterns import HASH_BITS
 
-STYLE_COMPONENTS = 32
+STYLE_COMPONENTS = 64
+FIRST_STYLE_COMPONENTS = 32  # Of maps that do not store their number.
 VOCABULARY = 90_000  # The most patterns that a map knows. A small corpus gets a smaller map.
 VOCABULARY_BASE, VOCABULARY_PER_READING = 5000, 12
 BLOCK_COLUMNS = 4096
@@ -49,12 +50,14 @@ def _known(vocabulary: Ints, features: Arrays) -> tuple[Floats, Ints]:
 def project(projector: Arrays, features: Arrays) -> dict[str, Floats]:
     values, places = _known(projector["vocabulary"], features)
     scores = values @ projector["directions"][places] * projector["step"] + projector["offset"]
-    scores[STYLE_COMPONENTS:] += kernel_scores(projector, features["descriptors"][None])[0]
-    return as_views(scores.astype(np.float32))
+    views = as_views(projector, scores.astype(np.float32))
+    views["patterns"] += kernel_scores(projector, features["descriptors"][None])[0]
+    return views
 
 
-def as_views(scores: Floats) -> dict[str, Floats]:
-    return {"patterns": scores[..., STYLE_COMPONENTS:], "style": scores[..., :STYLE_COMPONENTS]}
+def as_views(projector: Arrays, scores: Floats) -> dict[str, Floats]:
+    (count,) = projector.get("style components", (FIRST_STYLE_COMPONENTS,))
+    return {"patterns": scores[..., count:], "style": scores[..., :count]}
 
 
 def family_scores(projector: Arrays, features: Arrays) -> Floats:
@@ -147,6 +150,7 @@ class PatternTable:
             "step": step,
             "offset": intercept - typical.sum(axis=0),
             "typical": typical,
+            "style components": np.array([STYLE_COMPONENTS]),
         }
         return projector, np.hstack([style, scores]).astype(np.float32)
 

@@ -5,23 +5,26 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import logit, softmax
 
+from app.analysis.catalogue import Catalogue
 from app.analysis.source import Source
-from app.analysis.trainer import Trainer
+from app.analysis.trainer import Trainer, Wording
 from app.arrays import Array, Bools, Floats
 from app.composer import names
-from app.composer.answer import familiarity, is_named
+from app.composer.answer import is_named
+from app.composer.comparison import MEDIANS, class_medians
 from app.composer.corpus import NONSENSE_GROUP, Corpus, Example, readings
-from app.composer.extractors import PATTERNS_2, SOUND, TASK
-from app.composer.names import UNKNOWN
+from app.composer.credits import prepared
+from app.composer.extractors import PATTERNS_3, SOUND, TASK
+from app.composer.names import OTHER_MUSIC, UNKNOWN, UNNAMED
+from app.composer.ridge import ridge_member
 from app.composer.screen import with_screen
 from app.learning import learners
-from app.learning.dataset import Dataset, balanced
+from app.learning.dataset import Dataset
 from app.learning.ensemble import Spec, fit_ensemble
 from app.learning.model import Model, Rule
 from app.media.kinds import Kind
-from app.transcription.analysis import NOTES_2, notes_of
+from app.transcription.analysis import NOTES_3, notes_of
 from app.vocabulary import Strategy
 
 EVERYTHING = ("descriptors", "patterns", "style")
@@ -29,7 +32,6 @@ MEMBERS = (
     Spec("svm", EVERYTHING, learners.kernel_svm),
     Spec("xgboost", EVERYTHING, learners.boosted_trees),
     Spec("mlp", EVERYTHING, learners.perceptron),
-    Spec("ridge", ("patterns",), learners.logistic),
 )
 WHITENED = partial(learners.discriminant, whiten=True)
 COTRAINING = {
@@ -47,65 +49,62 @@ COTRAINING = {
         Spec("bayes", ("patterns", "style"), learners.naive_bayes),
     ),
 }
-UNKNOWN_PRIOR = 0.98  # Most of a catalogue is by none of the composers, and a wrong name is costly.
-# Shares of the pool's known pieces that may be taken for other music, and declined in all. Many are
-# short excerpts, so far fewer whole pieces are. Chosen on held-out works and the docs' recordings.
-MISTAKEN_SHARE, DECLINED_SHARE = 0.15, 0.18
-HIGHEST_THRESHOLD = 0.4  # Where composers are easy to tell apart, there is no share to fill.
-ADDED_MARGIN = 2.0  # In log odds. A name must not only beat `unknown`, but stand out.
+# The prior, chosen on the held-out works and the recordings of docs/methods/composer.md. A
+# composer's share grows slowly with their pieces. The other two are odds against all composers.
+PRIOR_EXPONENT, UNKNOWN_ODDS, OTHER_MUSIC_ODDS = 0.25, 1.5, 1.0
+# A composer whom a platform adds is likelier there than the average one, and was among the unknown,
+# whose odds fall, by half at most. Both were chosen on the benchmark that leaves three out.
+ADDED_ODDS, UNKNOWN_PER_ADDED = 1.7, 0.9
+# Weights learned within a corpus underrate the member that holds up best outside it.
+LEAST_RIDGE_WEIGHT = 0.5
+MOST_PSEUDO_LABELS = 2000  # In the final fit, whose time grows with the square of its rows.
 OWN_SHARE, OWN_WEIGHT_LIMIT = 0.2, 30  # What a platform's labels count for within their class.
-NEW_CLASS_PIECES = 8
 
 
 def fit(data: Dataset, pseudo: Dataset | None = None) -> Model:
-    """The ensemble, its prior for `unknown`, the threshold for naming, and the sound screen."""
-    model, held, probabilities = fit_ensemble(TASK, MEMBERS, Rule.BARYCENTER, data, pseudo)
-    known = held.labels != UNKNOWN
-    if known.any():
-        labels, probabilities = held.labels[known], probabilities[known]
-        added = ~np.isin(labels, data.labels[data.weights <= 1])
-        shift = _prior_shift(model.classes, probabilities, labels, added)
-        calibration = replace(model.merger.calibration, bias=model.merger.calibration.bias + shift)
-        scores = familiarity(softmax(np.log(probabilities + 1e-300) + shift, axis=1), model.classes)
-        model = replace(
-            model,
-            merger=replace(model.merger, calibration=calibration),
-            threshold=min(_quantile(scores, labels, DECLINED_SHARE), HIGHEST_THRESHOLD),
-        )
-    return with_screen(model, data)
+    """The ensemble, at the prior that its answers assume, and the sound screen."""
+    model = fit_ensemble(TASK, (*MEMBERS, ridge_member(data)), Rule.BARYCENTER, data, pseudo)[0]
+    # The ensemble is calibrated for equally likely classes, so Bayes' rule adds the log prior.
+    calibration = model.merger.calibration
+    calibration = replace(calibration, bias=calibration.bias + np.log(prior(data)))
+    others = model.merger.weights[:-1]
+    others = others * min(1, (1 - LEAST_RIDGE_WEIGHT) / others.sum())
+    weights = np.append(others, 1 - others.sum())
+    merger = replace(model.merger, weights=weights, calibration=calibration)
+    return with_screen(replace(model, merger=merger), data)
 
 
-def _quantile(values: Floats, labels: Array, share: float) -> float:
-    """With every label counting the same."""
-    even = balanced(np.unique(labels, return_inverse=True)[1], np.ones(len(labels)))
-    return float(np.quantile(values, share, weights=even, method="inverted_cdf"))
+def prior(data: Dataset) -> Floats:
+    """Each class's odds against all of the pool's composers together."""
+    classes, targets = np.unique(data.labels, return_inverse=True)
+    named, pooled = ~np.isin(classes, UNNAMED), np.bincount(targets, ~data.from_catalogue) > 0
+    odds, added = np.bincount(targets) ** PRIOR_EXPONENT * named * pooled, named & ~pooled
+    odds /= odds.sum() or 1
+    odds[added] = ADDED_ODDS / max(np.count_nonzero(odds), 1)
+    odds[classes == UNKNOWN] = UNKNOWN_ODDS * max(UNKNOWN_PER_ADDED ** added.sum(), 0.5)
+    odds[classes == OTHER_MUSIC] = OTHER_MUSIC_ODDS
+    if OTHER_MUSIC not in classes:
+        odds[classes == UNKNOWN] += OTHER_MUSIC_ODDS
+    return np.asarray(odds)
 
 
-def _prior_shift(
-    classes: Sequence[str], probabilities: Floats, labels: Array, added: Bools
-) -> Floats:
-    """Log odds by class that raise `unknown` from an equal prior towards UNKNOWN_PRIOR.
-
-    They stop short where too many known pieces would be taken for other music: of all composers,
-    or of those that a platform `added`, whom the frozen projection has not learned to set apart.
-    """
-    other = np.array(classes) == UNKNOWN
-    room = -logit(probabilities[:, other].sum(axis=1).clip(1e-12, 1 - 1e-12))
-    limits = [
-        logit(UNKNOWN_PRIOR) + np.log(len(classes) - 1),
-        _quantile(room, labels, MISTAKEN_SHARE),
-    ]
-    if added.any():
-        limits.append(_quantile(room[added], labels[added], MISTAKEN_SHARE) - ADDED_MARGIN)
-    return np.asarray(other * max(min(limits), 0))
+def _with_other_music(parent: Model, data: Dataset) -> Dataset:
+    """A platform has one label for anyone else. The parent tells which of that is not classical."""
+    rows = np.flatnonzero(data.from_catalogue & (data.labels == UNKNOWN))
+    if OTHER_MUSIC not in parent.classes or not len(rows):
+        return data
+    labels, unknown = data.labels.astype(object), data[rows]
+    other = parent.probabilities(unknown.views)[:, parent.classes.index(OTHER_MUSIC)]
+    labels[rows[other > 0.5]] = OTHER_MUSIC
+    return replace(data, labels=labels.astype(str))
 
 
 def _heeded(data: Dataset) -> Dataset:
-    """Weigh a platform's own rows, which come heavier than the pool's, up to OWN_SHARE of a class.
+    """Weigh a platform's own rows up to OWN_SHARE of a class.
 
     A dozen corrections would otherwise vanish among thousands of pool rows labelled `unknown`.
     """
-    targets, own = np.unique(data.labels, return_inverse=True)[1], data.weights > 1
+    targets, own = np.unique(data.labels, return_inverse=True)[1], data.from_catalogue
     pool_rows, own_rows = (np.bincount(targets, rows)[targets] for rows in (~own, own))
     wanted = OWN_SHARE / (1 - OWN_SHARE) * pool_rows / own_rows.clip(1)
     raised = np.maximum(data.weights, wanted.clip(max=OWN_WEIGHT_LIMIT))
@@ -114,17 +113,22 @@ def _heeded(data: Dataset) -> Dataset:
 
 def train_on(corpus: Corpus, pieces: Array) -> tuple[Model, Dataset]:
     projector, pool = corpus.pool(pieces)
-    return replace(fit(pool), projector=projector, extractors=(PATTERNS_2.name, SOUND.name)), pool
+    model = fit(pool)
+    written = np.stack([corpus.pieces[piece][0]["descriptors"] for piece in pieces])
+    projector[MEDIANS] = class_medians(written, corpus.labels[pieces], model.classes)
+    return replace(model, projector=projector, extractors=(PATTERNS_3.name, SOUND.name)), pool
 
 
 class ComposerTrainer(Trainer[Example]):
-    max_unlabelled = 3000
+    max_unlabelled = 20_000
     min_confidence = 0.8
+    default_label = UNKNOWN
+    wording = Wording("tracks by known composers", "wrong names", "credits")
 
     def example(self, source: Source, seed: int) -> Example:
-        given = source.features(PATTERNS_2, SOUND)
+        given = source.features(PATTERNS_3, SOUND)
         return (
-            readings(given, notes_of(source, NOTES_2), seed)
+            readings(given, notes_of(source, NOTES_3), seed)
             if source.kind is Kind.MIDI
             else (given,)
         )
@@ -136,30 +140,20 @@ class ComposerTrainer(Trainer[Example]):
         return train_on(Corpus(examples, labels, groups), np.arange(len(labels)))
 
     def fit(self, parent: Model, labelled: Dataset, pseudo: Dataset | None = None) -> Model:
-        model = fit(_heeded(labelled), pseudo)
-        return replace(model, projector=parent.projector, extractors=parent.extractors)
+        data = _heeded(_with_other_music(parent, labelled))
+        if pseudo:  # Most of a catalogue is by none of the composers, and the pool shows that.
+            pseudo = pseudo[np.flatnonzero(~np.isin(pseudo.labels, UNNAMED))[:MOST_PSEUDO_LABELS]]
+        model = fit(data, pseudo)
+        # The pool holds altered readings, so the parent's medians are the better where it has any.
+        medians = class_medians(data.views["descriptors"], data.labels, model.classes)
+        for name, row in zip(parent.classes, parent.projector.get(MEDIANS, ()), strict=False):
+            if name in model.classes and name in data.labels[~data.from_catalogue]:
+                medians[model.classes.index(name)] = row
+        projector = {**parent.projector, MEDIANS: medians}
+        return replace(model, projector=projector, extractors=parent.extractors)
 
-    def lessons(self, parent: Model, labels: Array, reviewed: Bools) -> Array:
-        """A new name becomes a class only if somebody meant it to; credits teach `unknown`.
-
-        It was meant if it has enough pieces, is one person's, and is a bare surname or was given
-        in a review. A shared credit that may be for a known composer's music teaches nothing.
-        """
-        typed, place = np.unique(labels, return_inverse=True)
-        keys = [names.name_key(name) for name in typed.tolist()]
-        _, first, person = np.unique(keys, return_index=True, return_inverse=True)
-        pieces, reviews = np.bincount(person[place]), np.bincount(person[place], reviewed)
-        taught = []
-        for name, number in zip(typed[first].tolist(), range(len(first)), strict=True):
-            name = names.canonical(name)
-            meant = reviews[number] > 0 or names.is_surname(name)
-            if known := names.match(name, parent.classes):
-                taught.append(known)
-            elif not names.is_one_person(name):
-                taught.append("" if names.mentions(name, parent.classes) else UNKNOWN)
-            else:
-                taught.append(name if meant and pieces[number] >= NEW_CLASS_PIECES else UNKNOWN)
-        return np.asarray(np.array(taught, str)[person[place]])
+    def prepare(self, active: Model, catalogue: Catalogue) -> Catalogue:
+        return prepared(active, catalogue)
 
     def members(self, parent: Model, strategy: Strategy) -> Sequence[Spec]:
         return COTRAINING[strategy]

@@ -10,7 +10,7 @@ from app.arrays import Array, Bools, Floats, Ints
 from app.composer.analysis import Composer
 from app.composer.answer import composers, is_named, note_votes, predictions
 from app.composer.corpus import Corpus
-from app.composer.names import UNKNOWN
+from app.composer.names import OTHER_MUSIC, UNKNOWN, UNNAMED
 from app.composer.training import train_on
 from app.compute.prediction import model_at, views_for
 from app.errors import InvalidRequestError
@@ -69,7 +69,7 @@ class Answers:
     def naming(self, labels: Array, rows: Bools) -> Figures:
         """Shares of the answers as a caller gets them."""
         named, wrong = self.name != UNKNOWN, self.name != labels
-        known = rows & np.isin(labels, self.classes) & (labels != UNKNOWN)
+        known = rows & np.isin(labels, self.classes) & ~np.isin(labels, UNNAMED)
         other, found = rows & ~known, {}
         if known.any():
             names = np.where(named, labels, UNKNOWN)[known]
@@ -88,6 +88,13 @@ class Answers:
                 "named_with_two_candidates": _share(self.named_candidate, other),
                 "uncertain": _share(self.uncertain, other),
             }
+        if known.any() and (classical := other & (labels != OTHER_MUSIC)).any():
+            # Two known pieces for each one by an unknown composer, whatever the manifest holds.
+            given = 2 * named[known].mean() + named[classical].mean()
+            found["with_a_third_unknown"] = {
+                "names_right": round(float(2 * (~wrong)[known].mean() / (given or 1)), 4),
+                "unknown_named": _share(named, classical),
+            }
         return found
 
 
@@ -96,7 +103,7 @@ def _share(flags: Bools, rows: Bools) -> float:
 
 
 def figures(answers: Answers, labels: Array, rows: Bools, sources: Array) -> Figures:
-    names = [name for name in answers.classes if name != UNKNOWN]
+    names = [name for name in answers.classes if name not in UNNAMED]
     return {
         "all": answers.ranking(labels, names, rows),
         "five": answers.ranking(labels, FIVE, rows) if set(FIVE) < set(names) else {},
@@ -125,7 +132,9 @@ def run(setup: Setup) -> Figures:
     if written.any() and recorded.any():
         found["audio"] = figures(answers, labels, recorded, sources)
     if setup.plot:
-        names = FIVE if set(FIVE) <= set(classes) else classes
+        names = (
+            FIVE if set(FIVE) <= set(classes) else [name for name in classes if name not in UNNAMED]
+        )
         shown = main & np.isin(labels, names)
         methods = {method: answers.among(names, shown, method) for method in answers.methods}
         plots.draw_roc(labels[shown], names, methods, setup.plot)

@@ -59,7 +59,7 @@ def test_analyze_reports_each_file_of_a_folder(greenroom, tmp_path):
     a, b, c = map(json.loads, greenroom("analyze", "music", "--json", code=1).splitlines())
     assert (a["live-studio"]["label"], len(b["composer"]["probabilities"]), c["error"]["code"]) == (
         "live",
-        18,
+        23,
         "unsupported_media",
     )
     assert not (tmp_path / "data").exists()

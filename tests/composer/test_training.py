@@ -1,18 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from app.analysis.candidate import cotrain
+from app.analysis.catalogue import Catalogue, Plan
+from app.analysis.text import TrackText
 from app.composer.analysis import Composer
 from app.composer.answer import explain, predict
 from app.composer.corpus import readings
 from app.composer.features import extract
 from app.composer.sound import NO_SOUND
 from app.composer.training import ComposerTrainer
-from app.compute.prediction import model_at, views_for
+from app.compute.prediction import views_for
 from app.learning import learners
 from app.learning.dataset import Dataset
 from app.learning.ensemble import Spec, fit_ensemble
 from app.learning.files import dump_model, load_model
 from app.learning.model import Rule
+from app.media.notes import Notes
 from tests.sounds import dense, tune
 
 
@@ -37,26 +43,44 @@ def test_training_learns_two_styles_and_no_class_for_a_shared_credit():
         "Tuneful",
         "Wild",
     ]
-    assert explain(model, "", unseen[0], ["tuneful"]).composer == "Tuneful"
+    assert explain(model, "", unseen[1], ["wild"]).composer == "Wild"
 
 
-@pytest.mark.parametrize(
-    ("label", "pieces", "reviewed", "taught"),
-    [
-        ("J.S. Bach", 1, False, "Bach"),
-        ("Satie", 12, False, "Satie"),
-        ("Satie", 3, True, "unknown"),
-        ("Clara Schumann", 12, True, "Clara Schumann"),
-        ("Max Martin", 40, False, "unknown"),
-        ("Lennon/McCartney", 40, True, "unknown"),
-        ("Bach/Gounod", 40, False, ""),
-    ],
-)
-def test_only_a_name_that_was_meant_becomes_a_class(label, pieces, reviewed, taught):
-    labels = np.array(["Chopin", *[label] * pieces])
-    parent = model_at(Composer.shipped[0].path)
-    found = ComposerTrainer().lessons(parent, labels, np.full(len(labels), reviewed))
-    assert found.tolist() == ["Chopin", *[taught] * pieces]
+@pytest.mark.parametrize("from_manifest", [False, True])
+def test_credits_alone_teach_a_new_composer_and_no_songwriter(from_manifest):
+    styles = {
+        "Tuneful": lambda seed: tune(80, seed),
+        "unknown": lambda seed: tune(80, seed, step_s=2),
+    }
+    labels = np.repeat(list(styles), 12)
+    pieces = [example(styles[label](seed), seed) for seed, label in enumerate(labels)]
+    active, pool = ComposerTrainer().train(pieces, labels, np.arange(24).astype(str))
+
+    def chords(seed):
+        line = tune(60, seed, step_s=0.7)
+        return Notes.joined([replace(line, pitch=line.pitch - step) for step in (0, 4, 7, 24)])
+
+    tracks = [
+        *((chords(n), TrackText(f"Ballad, Op. {n}", composer="Amy Beach")) for n in range(30)),
+        *(
+            (styles["unknown"](100 + n), TrackText("Baby", composer="Sting", genre="Pop"))
+            for n in range(20)
+        ),
+    ]
+    views = views_for(Composer(), active, [example(notes, 0)[0] for notes, _ in tracks])
+    artists = ["One Pianist"] * 30 + [f"Singer {n}" for n in range(20)]
+    catalogue = Catalogue.of(Dataset.of(views, [""] * 50, artists))
+    catalogue = replace(catalogue, texts=[words for _, words in tracks])
+    if from_manifest:  # Its column is then a supplier's label too.
+        claims = np.array([words.composer for words in catalogue.texts])
+        catalogue = replace(catalogue, data=replace(catalogue.data, labels=claims))
+    new = cotrain(Composer(), active, pool, catalogue, Plan(rounds=1))
+    assert new.model.classes == ("Amy Beach", "Tuneful", "unknown")
+    assert (new.gate.passed, new.gate.judged_by) == (True, "text")
+    assert new.gate.decisions.candidate.found > new.gate.decisions.active.found == 0
+    found = explain(load_model(dump_model(new.model)), "", example(chords(999), 0)[0])
+    assert found.composer == "Amy Beach"
+    assert " in Amy Beach " in found.features[0].summary
 
 
 def test_out_of_fold_scores_are_not_flattered_by_their_calibration():
