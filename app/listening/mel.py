@@ -18,6 +18,7 @@ WINDOW = (2 * np.hanning(400) / np.hanning(400).sum()).astype(np.float32)
 OFFSET_SPECTRUM = scipy.fft.rfft(WINDOW / WINDOW.sum(), DFT)[:24]  # The rest is below -85 dB.
 BANDS = 64
 TOP_HZ = 7600  # Codecs cut into the 400 Hz above.
+TILE_FRAMES = 96  # Transformed at once. More would not fit in the processor's cache.
 NO_POWER = np.float32(1e-16)  # Added to every band, so that it has a level.
 SIDE_FLOOR_DB = -30  # Against the mid. A weaker side is mostly a codec's noise.
 SIDE_FLOOR = np.float32(10 ** (SIDE_FLOOR_DB / 10))
@@ -49,21 +50,25 @@ def mel_power(channels: Floats, hop: int = HOP, *, keep_offset: bool = False) ->
     if channels.shape[1] < len(WINDOW):
         return np.empty((len(channels), BANDS, 0), np.float32)
     frames = sliding_window_view(channels, len(WINDOW), axis=1)[:, ::hop]
-    windowed = np.zeros((*frames.shape[:2], DFT), np.float32)
-    np.multiply(frames, WINDOW, out=windowed[..., : len(WINDOW)])
-    spectra = scipy.fft.rfft(windowed)
-    if not keep_offset:
-        _remove_offset(spectra)
-    amplitudes = np.abs(spectra)
-    power = np.square(amplitudes, out=amplitudes) @ _filters()
+    power = np.empty((*frames.shape[:2], BANDS), np.float32)
+    windowed = np.zeros((len(channels), TILE_FRAMES, DFT), np.float32)
+    for first in range(0, frames.shape[1], TILE_FRAMES):
+        tile = frames[:, first : first + TILE_FRAMES]
+        count = tile.shape[1]
+        np.multiply(tile, WINDOW, out=windowed[:, :count, : len(WINDOW)])
+        spectra = scipy.fft.rfft(windowed[:, :count])
+        if not keep_offset:
+            _remove_offset(spectra)
+        amplitudes = np.abs(spectra)
+        power[:, first : first + count] = np.square(amplitudes, out=amplitudes) @ _filters()
     return np.asarray(np.add(power.mT, NO_POWER, order="C"))
 
 
 def _remove_offset(spectra: Array) -> None:
     """A DC offset would fill the lowest bands. A frame loses no more than it has: silence stays."""
     sums = spectra[..., 0].real
-    mean = sums.mean(axis=1, keepdims=True)
-    offsets = np.minimum(np.maximum(sums, np.minimum(mean, 0)), np.maximum(mean, 0))
+    median = np.sort(sums, axis=1)[:, sums.shape[1] // 2, None]
+    offsets = np.minimum(np.maximum(sums, np.minimum(median, 0)), np.maximum(median, 0))
     spectra[..., : len(OFFSET_SPECTRUM)] -= offsets[..., None] * OFFSET_SPECTRUM
 
 

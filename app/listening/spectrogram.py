@@ -12,6 +12,7 @@ from app.listening.describer import FRAME_S, STRIDE
 from app.media.recording import Recording
 from app.media.spectra import SILENCE
 
+PIECE_SAMPLES = 58_000  # 3.6 s. Shorter pieces cost more in Python than in arithmetic.
 HALF_WINDOW = np.zeros((2, len(mel.WINDOW) // 2), np.float32)
 # The end of a file gives the same frames as the start of digital silence.
 AFTER_END = np.zeros((2, len(mel.WINDOW) + mel.HOP), np.float32)
@@ -48,11 +49,13 @@ class Spectrogram:
 
 def _frames(blocks: Iterable[Floats], rest: Floats) -> Iterator[Floats]:
     """From blocks of left and right. `rest` is the mid and side that come before them."""
+    held = [rest]
     for block in blocks:
-        samples = np.hstack([rest, mel.MID_AND_SIDE @ block])
-        yield (power := mel.mel_power(samples))
-        rest = samples[:, power.shape[2] * mel.HOP :]
-    yield mel.mel_power(np.hstack([rest, AFTER_END]))
+        held.append(mel.MID_AND_SIDE @ block)
+        if sum(part.shape[1] for part in held) >= PIECE_SAMPLES:
+            yield (power := mel.mel_power(samples := np.hstack(held)))
+            held = [samples[:, power.shape[2] * mel.HOP :]]
+    yield mel.mel_power(np.hstack([*held, AFTER_END]))
 
 
 def _after_silence(blocks: Iterator[Floats]) -> tuple[int, Iterator[Floats]]:

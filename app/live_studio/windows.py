@@ -25,7 +25,7 @@ from app.listening.stretch import (
 from app.live_studio.listening import ENDING_S, OPENING_S, PREVIEW_S, Parts, parts_from
 from app.media.recording import Recording
 
-MIDDLE_S, MIDDLES = 2.0, 2
+MIDDLE_S, MIDDLES = 1.5, 2
 MARGIN_S = 2.0  # Decoded with the ending at first, since most files end in some silence.
 LONGEST_EDGE_S = 150  # A recording with more silence at an edge is heard whole.
 # The hidden layers' statistics need this many middles to stand for the whole track's.
@@ -102,7 +102,6 @@ def hidden_in_windows(heard: Heard) -> Floats:
 
 def _heard(reader: "_Reader") -> Heard:
     shares = [step / (MIDDLES + 1) for step in range(1, MIDDLES + 1)]
-    stop = reader.ending(DIGITAL_FLOOR, length_s=0).amplitudes()
     middles = reader.spread(shares, MIDDLE_S)
     loudest = max((lasting_amplitudes(one.amplitudes()).max() for one in middles), default=0)
     floor = INAUDIBLE.floor(float(loudest))
@@ -122,7 +121,7 @@ def _heard(reader: "_Reader") -> Heard:
     heard = [reader.hear(window, reference_db) for window in windows]
     first, *between, last = (stretch for stretch, _ in heard)
     lead = (opening.span(floor).start - opening.first) // HOPS_PER_BLOCK
-    parts = parts_from(first, between, last, first.amplitudes[lead:], stop, excerpt=False)
+    parts = parts_from(first, between, last, first.amplitudes[lead:], reader.stop, excerpt=False)
     return Heard(parts, [hidden for _, hidden in heard], reference_db, reader)
 
 
@@ -131,20 +130,16 @@ class _Reader:
 
     def __init__(self, recording: Recording) -> None:
         self._spectrogram = frames = Spectrogram(recording)
-        head = Window(0, next(frames.from_start))
-        while (
-            len(head) < _frames(OPENING_S) and (more := next(frames.from_start, None)) is not None
-        ):
-            head = head.then(Window(head.stop, more))
-        self._head = head
+        self._head = Window(0, next(frames.from_start))
         first = frames.frame_at(recording.duration_s - ENDING_S - MARGIN_S)
-        if first <= head.stop:
+        if first <= self._head.stop:
             raise _MostlySilentError
         self._tail = Window(first, frames.between(first))
         # A seek by an MP3's index can land seconds away. The file's end tells where it did, and
         # the last two frames lie beyond that.
         self._seek_error_s = recording.duration_s - frames.time_s(self._tail.stop - 2)
-        self._tail_first, self._sound_stop = self._tail.first, 0
+        last = self.ending(DIGITAL_FLOOR, length_s=1)
+        self._sound_stop, self.stop = last.stop, last.amplitudes()  # Up to digital silence.
 
     def opening(self, floor: float) -> Window:
         """The start of what is above the floor."""
@@ -156,13 +151,12 @@ class _Reader:
             self._head = self._head.then(self._grown(self._head, self._head.stop, stop))
 
     def ending(self, floor: float, length_s: float) -> Window:
-        """The end of what is above the floor: this long, or a second if that is longer."""
+        """The end of what is above the floor."""
         while True:
             span = self._tail.span(floor)
             stop = span.stop if span else self._tail.first - len(self._tail)
-            first = -(-stop // STRIDE) * STRIDE - _frames(max(length_s, 1))
+            first = -(-stop // STRIDE) * STRIDE - _frames(length_s)
             if first >= self._tail.first:
-                self._sound_stop = self._sound_stop or stop
                 return self._tail.part(first, stop)
             self._tail = self._grown(self._tail, first, self._tail.first).then(self._tail)
 

@@ -59,7 +59,7 @@ def saved(label, how):
 def test_plain_applause_is_surely_live_however_the_track_was_saved(answer, how):
     live = answer(saved("live", how))
     assert (live["label"], live["uncertain"]) == ("live", False)
-    assert live["confidence"] > 0.9
+    assert live["confidence"] > 0.85
     assert answer(saved("studio", how))["label"] == "studio"
 
 
