@@ -19,7 +19,8 @@ LOWEST_SHARE = 0.01
 USUAL_SHARE, PRIOR_RELEASES = 0.05, 10  # Stated: about one released track in twenty is live.
 # Untitled tracks are judged as if at least this share were live. Below it the estimate rests on a
 # handful of tracks, and would set the threshold by chance. Chosen on released recordings.
-LOWEST_UNTITLED_SHARE = 0.0373
+LOWEST_UNTITLED_SHARE = 0.018
+SOUNDS_LIVE = 0.015  # What studio tracks that pass for live ones add to that estimate. Likewise.
 LEAST_UNTITLED = 0.2  # Of a share that an admin gave, however many tracks are titled. Stated.
 PRIOR_LABELS = 60  # The probabilities of the tracks called live count as this many labels. Stated.
 MARGINS = tuple(STEP * step for step in range(-8, 41))
@@ -92,7 +93,7 @@ def estimated_point(releases: Sequence[Release], live_share: float | None = None
     by_sound = likeliest_share(value for one in untitled for value in one) * sum(map(len, untitled))
     whole = min(max((titled + by_sound) / tracks, LOWEST_SHARE), 1 - LOWEST_SHARE)
     by_release = likeliest_share(math.fsum(one) / len(one) for one in untitled)
-    return OperatingPoint(whole, max(by_release, LOWEST_UNTITLED_SHARE))
+    return OperatingPoint(whole, max(by_release - SOUNDS_LIVE, LOWEST_UNTITLED_SHARE))
 
 
 def margin_for(precision: float, log_odds: Sequence[float], labelled: Sequence[Outcome]) -> float:

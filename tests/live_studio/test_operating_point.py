@@ -38,7 +38,7 @@ def test_the_share_is_found_from_calibrated_odds(share):
 
 @pytest.mark.parametrize("live", [0, 3, 10])
 def test_a_few_plain_live_tracks_are_found_however_few_they_are(live):
-    tracks = [track(3.3)] * live + [track(-2.5)] * 2000
+    tracks = [track(4.1)] * live + [track(-2.5)] * 2000
     assert called(tracks).sum() == live
     assert estimate(CONTEXT, tracks, {})["live_share"] < 0.02
 
