@@ -72,6 +72,7 @@ class Head:
     positive: Bools  # The tracks that it learned from.
     negative: Bools
     out_of_fold: Floats  # Each track's log odds, by a head that did not learn from its artist.
+    weight: float = 0.0  # b, which is already in the slopes.
 
     def log_odds(self, base: Floats, inputs: Floats) -> Floats:
         return np.asarray(self.base_weight * base + inputs @ self.slopes + self.offset + self.bias)
@@ -110,7 +111,7 @@ def _fit(tracks: Tracks, positive: Bools, negative: Bools, fold: Ints) -> Head:
     offset = b * ((intercept - centre) / spread - separation / 2)
     log_odds = a * tracks.base + b * h + c
     return Head(
-        a, b * slopes / spread, offset, c + b * separation / 2, positive, negative, log_odds
+        a, b * slopes / spread, offset, c + b * separation / 2, positive, negative, log_odds, b
     )
 
 

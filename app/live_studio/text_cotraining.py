@@ -96,7 +96,8 @@ def fit_head(active: Model, catalogue: Catalogue, held_out: Bools, plan: Plan) -
         for one, other in zip(hidden, others, strict=True)
     ]
     uses = _uses(head, used & (data.labels == ""), marks != "")
-    return Fitted(replace(model, extras={"words": words}), uses, curve, folds)
+    extras = {"words": words, "head_weight": round(head.weight, 4)}
+    return Fitted(replace(model, extras=extras), uses, curve, folds)
 
 
 def live_log_odds(model: Model, views: Views) -> Floats:

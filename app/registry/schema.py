@@ -80,6 +80,9 @@ class Description(Finite):
     words: dict[str, float] = Field(
         {}, description="Words that mark live tracks in your catalogue, with their log odds."
     )
+    head_weight: float | None = Field(
+        None, description="How much live/studio's co-trained head counts. At 0 it learned nothing."
+    )
     metrics: Metrics
     trained_on: dict[str, int] = Field(description="How many tracks, by kind of label.")
     parameters: dict[str, Any] = {}

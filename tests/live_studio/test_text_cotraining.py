@@ -19,6 +19,7 @@ from app.learning.overlap import file_marks, in_pool
 from app.live_studio.analysis import LiveStudio
 from app.live_studio.learned_words import learn_words
 from app.live_studio.text_cotraining import fit_head, live_log_odds, with_weak_labels
+from app.live_studio.window_bias import WINDOW_BIAS, for_windows
 from app.vocabulary import Role
 
 
@@ -78,6 +79,14 @@ def test_a_taught_model_still_gives_odds_for_a_half_live_catalogue(start):
     model = cotrained(start, titled(tracks(3000, 1, share=0.05))).model
     live = model.probabilities(tracks(3000, 9, share=0.5).views)[:, 0]
     assert live.mean() == pytest.approx(0.5, abs=0.06)
+
+
+def test_only_a_head_that_learned_something_is_corrected_for_hearing_windows(start):
+    model, views = cotrained(start, titled(tracks(300, 1)), 1).model, tracks(20, 2).views
+    lowered = live_log_odds(model, views) - live_log_odds(for_windows(model), views)
+    np.testing.assert_allclose(lowered, WINDOW_BIAS * model.extras["head_weight"], atol=1e-3)
+    assert lowered.min() > 0.3
+    assert for_windows(start) is start
 
 
 def test_a_second_run_replaces_the_head_of_the_first(start):
@@ -160,7 +169,8 @@ def test_the_gate_sees_a_version_that_ranks_as_well_but_calls_too_few_live(start
 
 def test_the_gate_hides_the_text_and_judges_at_the_catalogues_operating_point(start):
     data = tracks(600, 1, share=0.1)
-    catalogue, rows = titled(data, share=1), np.arange(600)
+    catalogue, rows = titled(data, share=0.6), np.arange(600)
+    catalogue = replace(catalogue, settings={"live_share": 0.11})
     decider = Decider(LiveStudio(), start, catalogue)
     hidden = decider.without_text([Fold(start, rows, data.labels)]) == "live"
     sound = live_log_odds(start, data.views)
@@ -214,7 +224,9 @@ def test_a_claim_of_studio_yields_to_applause_but_a_claim_of_live_stands(start):
 
 def test_labels_are_judged_on_artists_that_taught_nothing(start):
     data = tracks(600, 1)
-    catalogue = replace(titled(data), data=data, reviewed=np.ones(600, bool))
+    catalogue = replace(
+        titled(data), data=data, reviewed=np.ones(600, bool), settings={"live_share": 0.4}
+    )
     found = cotrained(start, catalogue.without_labels(np.arange(600) >= 300))
     held = {data.groups[use.row] for use in found.uses if use.role is Role.HELD_OUT}
     assert found.gate.passed

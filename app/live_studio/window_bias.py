@@ -1,0 +1,21 @@
+"""A co-trained head learns from whole tracks, and a label request hears only windows of one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.learning.model import Model
+from app.vocabulary import LIVE
+
+# Statistics of a few windows score about this much higher than the whole track's, in standard deviations
+# of the studio tracks' scores. Chosen on released recordings.
+WINDOW_BIAS = 1.3
+
+
+def for_windows(model: Model) -> Model:
+    """The model with that bias taken off its log odds of live."""
+    if not (weight := model.extras.get("head_weight")):
+        return model
+    old = model.merger.calibration
+    bias = old.bias - WINDOW_BIAS * weight * (np.array(model.classes) == LIVE)
+    return replace(model, merger=replace(model.merger, calibration=replace(old, bias=bias)))
