@@ -74,10 +74,6 @@ class Trainer(ABC, Generic[Example]):
         """
         return None
 
-    def lessons(self, parent: Model, labels: Array, reviewed: Bools) -> Array:
-        """The class that each of a catalogue's labels teaches, or "" for none."""
-        return labels
-
     def extractors(self, parent: Model, strategy: Strategy) -> tuple[str, ...]:
         """Those whose features a run reads."""
         return parent.extractors

@@ -24,7 +24,6 @@ READ_BATCH = 1000
 
 
 def as_catalogue(
-    task: Task,
     model: Model,
     pool: Dataset,
     rows: Sequence[Row],
@@ -33,11 +32,7 @@ def as_catalogue(
 ) -> Catalogue:
     """`roles` says what each track, by its id, was to the training of the active `model`."""
     reviewed = np.array([bool(row.reviewed) for row in rows], bool)
-    given = np.array([row.label or "" for row in rows], object)
-    if (labelled := given != "").any():
-        given[labelled] = task.trainer().lessons(
-            model, given[labelled].astype(str), reviewed[labelled]
-        )
+    given = [row.label or "" for row in rows]
     groups = np.array([_group(row.artist or row.content_hash) for row in rows], str)
     role = np.array([roles.get(row.id, "") for row in rows], str)
     seen = (role == Role.LABELLED) | in_pool(model, pool, [row.content_hash for row in rows], views)

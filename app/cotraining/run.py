@@ -113,7 +113,7 @@ def train(
     views, rows = read_views(services.database, task, active, plan.strategy, rows)
     if not rows:
         return None
-    catalogue = replace(as_catalogue(task, active, pool, rows, views, roles), settings=settings)
+    catalogue = replace(as_catalogue(active, pool, rows, views, roles), settings=settings)
     candidate = cotrain(task, active, pool, catalogue, plan)
     used = Counter(use.role for use in candidate.uses)
     counts = {"pool": len(pool), "stored_unlabelled": int((catalogue.data.labels == "").sum())}
