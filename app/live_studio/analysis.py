@@ -89,7 +89,9 @@ class LiveStudio(Classifier[LiveStudioOptions]):
     ) -> LiveStudioAnswer:
         from app.learning.dataset import stacked
         from app.live_studio.answer import explain
+        from app.live_studio.window_bias import for_windows
 
+        model = for_windows(model) if "from_windows" in features else model
         views = stacked([self.views(model, features)])
         answer = explain(model, version_id, views, features["evidence"])
         if options.live_share is None:

@@ -33,10 +33,14 @@ def _hidden(source: Source) -> Features:
 
 
 def _hidden_in_windows(source: Source) -> Features:
+    import numpy as np
+
     from app.live_studio.windows import hear_windows, hidden_in_windows
 
     heard = source.heard_by(hear_windows)
-    return {"hidden": hidden_in_windows(heard)} if heard else _hidden(source)
+    if not heard:
+        return _hidden(source)
+    return {"hidden": hidden_in_windows(heard), "from_windows": np.ones(1, np.float32)}
 
 
 def _listen_as_second(source: Source) -> Features:
