@@ -148,11 +148,13 @@ def test_composer_review_has_sound_and_notes_and_takes_any_name(editor, page, si
     chorale = midi.translate.streamToMidiFile(
         corpus.parse("bach/bwv66.6", forceSource=True)
     ).writestr()
-    track = site.analysed(site.add(chorale, ["composer"], title="Study", composer="Chopin"))
+    track = site.analysed(site.add(chorale, ["composer"], title="Study"))
+    assert track["predictions"]["composer"]["review_reasons"]
     editor.open("review")
     editor.follow("Composer")
     asks_about(page, track)
     expect(page.locator("canvas")).to_be_visible()
+    expect(page.locator("ul.soft")).to_contain_text("in Bach and")
     page.keyboard.press("p")
     editor.hears_it()
     offered = page.locator("datalist option").evaluate_all("(all) => all.map((one) => one.value)")
@@ -161,3 +163,8 @@ def test_composer_review_has_sound_and_notes_and_takes_any_name(editor, page, si
     page.keyboard.type("tPoulenc\n")  # Its letters are also the keys for Play, Undo and Skip.
     editor.sees("Labelled \u201cStudy\u201d Poulenc")
     assert label_of(site, track, "composer") == "Poulenc"
+
+    site.ok("PATCH", f"/tracks/{track['id']}", json={"title": "Chorale, BWV 66"})
+    page.goto(f"{editor.url}#catalogue/{track['id']}")
+    said = ["Bach", "says nothing", "Bach \u201cBWV 66"]
+    expect(page.locator(".sources dd")).to_contain_text(said, ignore_case=True)
