@@ -47,7 +47,7 @@ class Trial:
 
     def answers(self, model: Model, test: Bools) -> Answers:
         answers, pieces = Answers(model.classes, len(self.rows)), np.flatnonzero(test)
-        answers.add(model, pieces, [self.corpus.pieces[piece][0] for piece in pieces])
+        answers.add(model, pieces, [self.corpus.pieces[piece][0] for piece in pieces.tolist()])
         return answers
 
     def measured(self, model: Model, test: Bools) -> Figures:
@@ -88,7 +88,7 @@ class Trial:
             )
             for piece in pieces
         ]
-        views = views_for(TASK, active, [self.corpus.pieces[piece][0] for piece in pieces])
+        views = views_for(TASK, active, [self.corpus.pieces[piece][0] for piece in pieces.tolist()])
         data = Dataset.of(views, [""] * len(pieces), pieces.astype(str))
         new = cotrain(TASK, active, pool, replace(Catalogue.of(data), texts=texts), Plan())
 

@@ -80,7 +80,7 @@ def prior(data: Dataset) -> Floats:
     named, pooled = ~np.isin(classes, UNNAMED), np.bincount(targets, ~data.from_catalogue) > 0
     odds, added = np.bincount(targets) ** PRIOR_EXPONENT * named * pooled, named & ~pooled
     odds /= odds.sum() or 1
-    odds[added] = ADDED_ODDS / max(np.count_nonzero(odds), 1)
+    odds[added] = ADDED_ODDS / (np.count_nonzero(odds) or 1)
     odds[classes == UNKNOWN] = UNKNOWN_ODDS * max(UNKNOWN_PER_ADDED ** added.sum(), 0.5)
     odds[classes == OTHER_MUSIC] = OTHER_MUSIC_ODDS
     if OTHER_MUSIC not in classes:
