@@ -102,7 +102,7 @@ def test_the_share_follows_the_catalogue_unless_an_admin_sets_it(launch, backend
     for track in [server.add(studio_wav(0)) for _ in range(37)]:
         server.analysed(track)
     now = settled(server)
-    assert now["estimated_share"] == pytest.approx(2 / 40, abs=0.05)
+    assert now["estimated_share"] == pytest.approx(3 / 40, abs=0.05)  # Labels play no part.
     assert prediction(server, labelled[0])["confidence"] < before["confidence"]
     changes = server.ok("GET", f"/changes?cursor={cursor}")["items"]
     assert labelled[0]["id"] in {change["id"] for change in changes}
