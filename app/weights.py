@@ -1,4 +1,4 @@
-"""The files that come with this release: weights, pools and the sample."""
+"""The files that come with this release: weights, seed sets and the sample."""
 
 import hashlib
 from functools import cache

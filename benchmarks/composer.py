@@ -74,7 +74,7 @@ class Trial:
         """
         absent, rest = np.isin(self.labels, LEFT_OUT_COMPOSERS), self.fifth()
         songs, rest = rest & (self.labels == OTHER_MUSIC), rest & ~absent
-        active, pool = train_on(self.corpus, np.flatnonzero(~absent & ~rest))
+        active, seed_set = train_on(self.corpus, np.flatnonzero(~absent & ~rest))
         rng, credited = np.random.default_rng(0), np.zeros(len(self.rows), bool)
         for name in LEFT_OUT_COMPOSERS:
             works = rng.permutation(np.unique(self.works[self.labels == name]))
@@ -90,7 +90,7 @@ class Trial:
         ]
         views = views_for(TASK, active, [self.corpus.pieces[piece][0] for piece in pieces.tolist()])
         data = Dataset.of(views, [""] * len(pieces), pieces.astype(str))
-        new = cotrain(TASK, active, pool, replace(Catalogue.of(data), texts=texts), Plan())
+        new = cotrain(TASK, active, seed_set, replace(Catalogue.of(data), texts=texts), Plan())
 
         unseen, rest = self.midi & absent & ~credited, self.midi & rest & ~songs
         right = self.answers(new.model, unseen).name == self.labels

@@ -15,7 +15,7 @@ import typer
 from app.analysis.packing import Packed
 from app.catalog.features import save_features
 from app.compute.extraction import extract
-from app.learning.files import load_pool
+from app.learning.files import load_seed_set
 from app.live_studio.analysis import LiveStudio
 from app.live_studio.extractors import HIDDEN
 from app.media.limits import DEFAULT_LIMITS
@@ -103,22 +103,25 @@ def _history() -> list[tuple[str, dict[str, str], str]]:
 
 
 def fill_features(url: str, count: int) -> None:
-    """The shipped pool's with noise, and made-up embeddings. 70% of live tracks are titled so."""
-    pool, rng = load_pool(LiveStudio.shipped[0].pool_path.read_bytes()), np.random.default_rng(0)
+    """The shipped seed set's with noise, and made-up embeddings. Titles mark 70% of the live."""
+    seed_set, rng = (
+        load_seed_set(LiveStudio.shipped[0].seed_set_path.read_bytes()),
+        np.random.default_rng(0),
+    )
     wanted = {LiveStudio.name: LiveStudio.extractors}
     sample = extract(shipped("sample/concert.mp3"), DEFAULT_LIMITS, wanted, {}).features
     shapes = {name: packed.unpack() for name, packed in sample.items()}
-    width, is_live = len(shapes[HIDDEN.name]["hidden"]), pool.labels == "live"
-    hidden = rng.standard_normal((len(pool), width)) + 0.1 * is_live[:, None]
+    width, is_live = len(shapes[HIDDEN.name]["hidden"]), seed_set.labels == "live"
+    hidden = rng.standard_normal((len(seed_set), width)) + 0.1 * is_live[:, None]
     for start in range(1, count + 1, 5000):
         computed = {}
         for number in range(start, min(start + 5000, count + 1)):
             views = {
-                name: view[number % len(pool)]
+                name: view[number % len(seed_set)]
                 + 0.05 * rng.standard_normal(view.shape[1:], np.float32)
-                for name, view in pool.views.items()
+                for name, view in seed_set.views.items()
             }
-            noisy = hidden[number % len(pool)] + rng.standard_normal(width, np.float32)
+            noisy = hidden[number % len(seed_set)] + rng.standard_normal(width, np.float32)
             views["hidden"] = np.exp(noisy / 4).astype(np.float16)
             computed[f"h{number}"] = {
                 extractor: Packed.of({name: views.get(name, one) for name, one in arrays.items()})
@@ -127,7 +130,9 @@ def fill_features(url: str, count: int) -> None:
         with Database(url).write() as connection:
             save_features(connection, computed)
             numbers = range(start, start + len(computed))
-            titled = [n for n in numbers if pool.labels[n % len(pool)] == "live" and n % 10 < 7]
+            titled = [
+                n for n in numbers if seed_set.labels[n % len(seed_set)] == "live" and n % 10 < 7
+            ]
             chosen = tables.tracks.update().where(tables.tracks.c.number.in_(titled))
             connection.execute(chosen.values(title=tables.tracks.c.title + " (Live)"))
 

@@ -19,7 +19,7 @@ class Answer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict(Answer, ABC):
+class Classification(Answer, ABC):
     """A classifier's full answer. Each names its label's field in its own terms."""
 
     confidence: float = field(metadata=about("The highest of the probabilities.", 0.97))
@@ -39,7 +39,7 @@ class Verdict(Answer, ABC):
 
 @dataclass(frozen=True)
 class Prediction:
-    """As much of a verdict as the catalogue keeps for each track."""
+    """As much of an answer as the catalogue keeps for each track."""
 
     label: str | None
     confidence: float

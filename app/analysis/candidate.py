@@ -26,7 +26,7 @@ class Candidate:
 
 
 def cotrain(
-    task: Classifier[Any], active: Model, pool: Dataset, catalogue: Catalogue, plan: Plan
+    task: Classifier[Any], active: Model, seed_set: Dataset, catalogue: Catalogue, plan: Plan
 ) -> Candidate:
     trainer = task.trainer()
     catalogue = trainer.prepare(active, catalogue)
@@ -34,7 +34,7 @@ def cotrain(
     held_out = hold_out(data.labels, data.groups, catalogue.seen)
     if plan.strategy is Strategy.CONSENSUS:
         fitted = trainer.fit_with_text(active, catalogue, held_out, plan)
-    fitted = fitted or fit_with_pseudo_labels(trainer, active, pool, catalogue, held_out, plan)
+    fitted = fitted or fit_with_pseudo_labels(trainer, active, seed_set, catalogue, held_out, plan)
 
     plan.report("testing the model", len(fitted.curve) - 1, len(fitted.curve), fitted.curve)
     result, model = gate.compare(task, active, fitted, catalogue, held_out), fitted.model

@@ -13,16 +13,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from app.analysis.context import Context
-from app.analysis.packing import Features as Features
-from app.analysis.source import Extractor as Extractor
-from app.analysis.source import with_inputs as with_inputs
-from app.analysis.text import TrackText as TrackText
+from app.analysis.packing import Features
+from app.analysis.source import Extractor
 from app.media.kinds import Kind
 from app.vocabulary import plain
 from app.weights import shipped, version_of
 
 if TYPE_CHECKING:
-    from app.analysis.answers import Prediction, Verdict
+    from app.analysis.answers import Classification, Prediction
     from app.analysis.packing import Stored
     from app.analysis.trainer import Trainer
     from app.arrays import Floats
@@ -58,7 +56,7 @@ class Shipped:
         return shipped(f"{self.file}.zip")
 
     @property
-    def pool_path(self) -> Path:
+    def seed_set_path(self) -> Path:
         return shipped(f"{self.file}-pool.zip")
 
 
@@ -105,7 +103,7 @@ class Classifier(Analysis, Generic[Options]):
     """The call's name in OpenAPI and in generated clients. The class's docstring describes it."""
     options: type[Options]
     """A frozen dataclass with defaults, whose fields are the call's query parameters."""
-    verdict: ClassVar[type[Verdict]]
+    answer: ClassVar[type[Classification]]
     shipped: ClassVar[tuple[Shipped, ...]]
     """The default first."""
     title: ClassVar[str]
@@ -147,7 +145,7 @@ class Classifier(Analysis, Generic[Options]):
     @abstractmethod
     def explain(
         self, model: Model, version_id: str, features: Features, options: Options
-    ) -> Verdict:
+    ) -> Classification:
         """The full answer for one track."""
 
     @abstractmethod

@@ -16,7 +16,7 @@ from app.learning.metrics import held_out_score
 from app.learning.model import Model
 from app.vocabulary import Role, Strategy
 
-# Stated, not fitted. A platform's labels say more about its catalogue than the pool's do.
+# Stated, not fitted. A platform's labels say more about its catalogue than the seed set's do.
 CATALOGUE_LABEL_WEIGHT = 3.0
 MOST_PSEUDO_LABELS = 20_000  # Together they never outweigh the true labels, so more add nothing.
 
@@ -24,12 +24,12 @@ MOST_PSEUDO_LABELS = 20_000  # Together they never outweigh the true labels, so 
 def fit_with_pseudo_labels(
     trainer: Trainer[Any],
     active: Model,
-    pool: Dataset,
+    seed_set: Dataset,
     catalogue: Catalogue,
     held_out: Bools,
     plan: Plan,
 ) -> Fitted:
-    """Learn from the pool, the catalogue's labels and weak labels, and the views' own labels.
+    """Learn from the seed set, the catalogue's labels and weak labels, and the views' own labels.
 
     Without held-out labels the gate needs a first fit, from which some artists are left out.
     """
@@ -39,15 +39,15 @@ def fit_with_pseudo_labels(
     if not held_out.any() and (labels != catalogue.data.labels).any():
         known = catalogue.seen | (catalogue.learned_from & (labels != ""))
         if (hidden := hold_out(labels, catalogue.data.groups, known)).any():
-            first = _fit(trainer, active, pool, catalogue, labels, hidden, plan)
+            first = _fit(trainer, active, seed_set, catalogue, labels, hidden, plan)
             folds.append(Fold(first.model, np.flatnonzero(hidden), labels[hidden]))
-    return replace(_fit(trainer, active, pool, catalogue, labels, held_out, plan), folds=folds)
+    return replace(_fit(trainer, active, seed_set, catalogue, labels, held_out, plan), folds=folds)
 
 
 def _fit(
     trainer: Trainer[Any],
     active: Model,
-    pool: Dataset,
+    seed_set: Dataset,
     catalogue: Catalogue,
     labels: Array,
     held_out: Bools,
@@ -57,7 +57,7 @@ def _fit(
     rounds, usable = plan.rounds or DEFAULT_ROUNDS[strategy], ~catalogue.same_artists(held_out)
     test, labelled = data[held_out], usable & (labels != "")
     own = replace(data[labelled], from_catalogue=np.ones(labelled.sum(), bool))
-    known = Dataset.joined([pool, own.weighted(CATALOGUE_LABEL_WEIGHT)])
+    known = Dataset.joined([seed_set, own.weighted(CATALOGUE_LABEL_WEIGHT)])
     unlabelled, start = np.flatnonzero(usable & ~labelled)[:MOST_PSEUDO_LABELS], None
     if len(unlabelled):
         start = active.probabilities(data[unlabelled].views)

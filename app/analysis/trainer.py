@@ -51,7 +51,7 @@ class Trainer(ABC, Generic[Example]):
     def train(
         self, examples: Sequence[Example], labels: Array, groups: Array
     ) -> tuple[Model, Dataset]:
-        """A model on today's features from labelled files alone, and its pool."""
+        """A model on today's features from labelled files alone, and its seed set."""
 
     @abstractmethod
     def fit(self, parent: Model, labelled: Dataset, pseudo: Dataset | None = None) -> Model:
@@ -82,6 +82,6 @@ class Trainer(ABC, Generic[Example]):
         """Which unlabelled rows may get a pseudo-label, given the parent's probabilities."""
         return np.ones(len(probabilities), bool)
 
-    def unsupervised(self, pool: Dataset) -> Dataset:
-        """A pool without what was learned from its labels, for experiments that hide them."""
-        return pool
+    def unsupervised(self, seed_set: Dataset) -> Dataset:
+        """A seed set without what was learned from its labels, for experiments that hide them."""
+        return seed_set

@@ -10,7 +10,8 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.errors import DiskFullError, InvalidRequestError
-from app.store.files import NO_ROOM, scratch_file
+from app.store.disk import NO_ROOM
+from app.store.files import scratch_file
 
 MAX_PARTS = 64
 BATCH_BYTES = 2**22  # Each write costs a switch of threads.

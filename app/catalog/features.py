@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 import sqlalchemy as sa
 
 from app.analysis.packing import Packed, Stored
-from app.analysis.protocol import Analysis, Extractor
+from app.analysis.protocol import Analysis
+from app.analysis.source import Extractor
 from app.store.database import insert
 from app.store.tables import features
 

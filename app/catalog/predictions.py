@@ -26,7 +26,7 @@ def save(
     return rescore(connection, task, fresh, fresh)
 
 
-def reassess(
+def rejudge(
     connection: sa.Connection, numbers: Collection[int], album_ids: Collection[str] = ()
 ) -> None:
     """Follow a change to tracks' text, labels or albums. `album_ids` are those that they left."""

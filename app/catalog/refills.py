@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 
-from app.analysis.protocol import Analysis, Extractor
+from app.analysis.protocol import Analysis
+from app.analysis.source import Extractor
 from app.store.job_records import OPEN, JobKind, JobRecords
 from app.store.tables import features, jobs, refill_items
 from app.vocabulary import JobStatus

@@ -74,7 +74,7 @@ def follow_up(connection: sa.Connection, changed: Sequence[Row], held: Collectio
     """
     albums.describe(connection, held)
     if numbers := [track.number for track in changed]:
-        predictions.reassess(connection, numbers, held)
+        predictions.rejudge(connection, numbers, held)
         touch(connection, numbers)
 
 

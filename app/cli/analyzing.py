@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from app.analyses import TASKS
-from app.analysis.answers import Verdict
+from app.analysis.answers import Classification
 from app.analysis.protocol import Analysis, Classifier
 from app.compute.batches import run_all
 from app.compute.prediction import shipped_version
@@ -83,10 +83,10 @@ def _files(paths: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
 def _document(result: Report | GreenroomError) -> dict[str, object]:
     if isinstance(result, GreenroomError):
         return {"error": result.summary()}
-    verdicts = {name: asdict(verdict) for name, verdict in result.verdicts.items()}
+    answers = {name: asdict(answer) for name, answer in result.answers.items()}
     notes = {} if result.notes is None else {**result.bars, "notes": result.notes}
     segments = {Segmenter.name: asdict(result.segmentation)} if result.segmentation else {}
-    return {**verdicts, **segments, **notes, "warnings": result.warnings, "errors": result.errors}
+    return {**answers, **segments, **notes, "warnings": result.warnings, "errors": result.errors}
 
 
 def _cells(result: Report | GreenroomError) -> list[str]:
@@ -94,7 +94,7 @@ def _cells(result: Report | GreenroomError) -> list[str]:
         return [*[""] * (len(TASKS) + 2), str(result)]
     remarks = [*(error["detail"] for error in result.errors.values()), *result.warnings]
     count = "" if result.notes is None else str(len(result.notes))
-    said = [_said(result.verdicts.get(name)) for name in TASKS]
+    said = [_said(result.answers.get(name)) for name in TASKS]
     return [*said, count, _music(result.segmentation), " ".join(remarks)]
 
 
@@ -104,7 +104,7 @@ def _music(found: Segmentation | None) -> str:
     return f"{found.music_start_s:.1f}-{found.music_end_s:.1f} s"
 
 
-def _said(verdict: Verdict | None) -> str:
-    if not (verdict and verdict.predicted):
-        return "none known" if verdict else ""
-    return f"{verdict.predicted} {verdict.confidence:.0%}" + ("?" if verdict.uncertain else "")
+def _said(answer: Classification | None) -> str:
+    if not (answer and answer.predicted):
+        return "none known" if answer else ""
+    return f"{answer.predicted} {answer.confidence:.0%}" + ("?" if answer.uncertain else "")

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from app.analysis.answers import about
-from app.analysis.protocol import Classifier, Features, Shipped
+from app.analysis.packing import Features
+from app.analysis.protocol import Classifier, Shipped
 from app.composer import names
 from app.composer.context import ComposerContext
 from app.composer.extractors import PATTERNS_1, PATTERNS_2, PATTERNS_3, SOUND, TASK
@@ -37,7 +38,7 @@ class Composer(Classifier[ComposerOptions]):
     modules = ("app.composer.answer", "app.composer.features", "xgboost")
     operation = "name_composer"
     options = ComposerOptions
-    verdict = ComposerAnswer
+    answer = ComposerAnswer
     shipped = (
         Shipped(
             "composer",

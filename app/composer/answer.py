@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.analysis.answers import Prediction
-from app.analysis.protocol import Features
+from app.analysis.packing import Features
 from app.arrays import Bools, Floats
 from app.composer import explanation
 from app.composer.features import views_of

@@ -1,4 +1,4 @@
-"""Labelled pieces, and the projection and the pool that are learned from any of them."""
+"""Labelled pieces, and the projection and the seed set that are learned from any of them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from app.analysis.protocol import Features
+from app.analysis.packing import Features
 from app.arrays import Array, Ints
 from app.composer import features
 from app.composer.names import OTHER_MUSIC, UNKNOWN, UNNAMED
@@ -21,8 +21,8 @@ from app.learning.dataset import Dataset, stacked
 from app.media.notes import Notes
 
 HEARD_SHARE, RESCORED_SHARE = 0.35, 0.55  # Of the scores.
-WRITTEN_SHARE = 0.35  # Of the pieces with two readings, for which the pool keeps the first.
-# The most scores of one class in a pool. The time of every later fit grows with its square.
+WRITTEN_SHARE = 0.35  # Of the pieces with two readings, for which the seed set keeps the first.
+# The most scores of one class in a seed set. The time of every later fit grows with its square.
 POOLED_SCORES, POOLED_UNNAMED_SCORES = 200, 900
 NONSENSE_PIECES, NONSENSE_GROUP = 120, "nonsense "
 Example: TypeAlias = tuple[Features, ...]
@@ -54,8 +54,8 @@ class Corpus:
         """Most of the work, and free of labels, so the folds of an experiment share it."""
         return PatternTable.of(self._readings)
 
-    def pool(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
-        """Learn the projection from all readings of these pieces, and pool one reading of most."""
+    def seed_set(self, pieces: Ints) -> tuple[dict[str, Array], Dataset]:
+        """Learn the projection from all readings of these pieces, and keep one reading of most."""
         counts = np.array([len(piece) for piece in self.pieces])
         owner = np.repeat(np.arange(len(counts)), counts)
         rows = np.flatnonzero(np.isin(owner, pieces))
@@ -68,10 +68,10 @@ class Corpus:
         named = ("descriptors", "sound")
         views = stacked([{name: self._readings[row][name] for name in named} for row in kept])
         views |= as_views(projector, outputs[np.searchsorted(rows, kept)])
-        pool = Dataset.of(views, self.labels[pieces], self.groups[pieces])
-        if label := next((one for one in (OTHER_MUSIC, UNKNOWN) if one in pool.labels), None):
-            pool = Dataset.joined([pool, _nonsense(projector, label)])
-        return projector, pool
+        seed_set = Dataset.of(views, self.labels[pieces], self.groups[pieces])
+        if label := next((one for one in (OTHER_MUSIC, UNKNOWN) if one in seed_set.labels), None):
+            seed_set = Dataset.joined([seed_set, _nonsense(projector, label)])
+        return projector, seed_set
 
     def _thinned(self, pieces: Ints) -> Ints:
         """All recordings, and a random share of the scores of each large class."""

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from app.analysis.protocol import Features
+from app.analysis.packing import Features
 from app.arrays import Floats
 from app.composer import patterns, projection, sound
 from app.composer.comparison import compared, usual_values

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.analysis.protocol import Extractor, Features
+from app.analysis.packing import Features
+from app.analysis.source import Extractor
 from app.media.kinds import Kind
 from app.transcription.analysis import NOTES_1, NOTES_2, NOTES_3, notes_of
 

@@ -21,7 +21,7 @@ PENALTY = 3.0  # On views of unit total variance. Stated, not fitted.
 
 
 def ridge_member(data: Dataset) -> Spec:
-    """The view `patterns` has a score for each class of the pool, in the order of their names."""
+    """The view `patterns` has a score for each of the seed set's classes, ordered by name."""
     classes = np.unique(data.labels)
     pooled = np.unique(data.labels[~data.from_catalogue]).tolist()
     if len(pooled) != data.views["patterns"].shape[1]:

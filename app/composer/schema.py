@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from app.analysis.answers import Prediction, Verdict, about
+from app.analysis.answers import Classification, Prediction, about
 
 EXAMPLE = about(example={"Bach": 0.94, "Handel": 0.06})
 WEIGHT = about("Its share of all that speaks for the answer, features and patterns together.", 0.03)
@@ -97,7 +97,7 @@ class ComposerSources:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComposerAnswer(Verdict):
+class ComposerAnswer(Classification):
     composer: str | None = field(
         metadata=about("Null unless `confidence` x (1 - `none_probability`) is over 0.5.", "Bach")
     )

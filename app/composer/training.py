@@ -1,4 +1,4 @@
-"""How composer models are fitted: from a corpus, or again from a pool and a platform's labels."""
+"""How composer models are fitted: from a corpus, or from a seed set and a platform's labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -75,7 +75,7 @@ def fit(data: Dataset, pseudo: Dataset | None = None) -> Model:
 
 
 def prior(data: Dataset) -> Floats:
-    """Each class's odds against all of the pool's composers together."""
+    """Each class's odds against all of the seed set's composers together."""
     classes, targets = np.unique(data.labels, return_inverse=True)
     named, pooled = ~np.isin(classes, UNNAMED), np.bincount(targets, ~data.from_catalogue) > 0
     odds, added = np.bincount(targets) ** PRIOR_EXPONENT * named * pooled, named & ~pooled
@@ -102,21 +102,21 @@ def _with_other_music(parent: Model, data: Dataset) -> Dataset:
 def _heeded(data: Dataset) -> Dataset:
     """Weigh a platform's own rows up to OWN_SHARE of a class.
 
-    A dozen corrections would otherwise vanish among thousands of pool rows labelled `unknown`.
+    A dozen corrections would otherwise vanish among thousands of seed set rows labelled `unknown`.
     """
     targets, own = np.unique(data.labels, return_inverse=True)[1], data.from_catalogue
-    pool_rows, own_rows = (np.bincount(targets, rows)[targets] for rows in (~own, own))
-    wanted = OWN_SHARE / (1 - OWN_SHARE) * pool_rows / own_rows.clip(1)
+    seed_rows, own_rows = (np.bincount(targets, rows)[targets] for rows in (~own, own))
+    wanted = OWN_SHARE / (1 - OWN_SHARE) * seed_rows / own_rows.clip(1)
     raised = np.maximum(data.weights, wanted.clip(max=OWN_WEIGHT_LIMIT))
     return replace(data, weights=np.where(own, raised, data.weights))
 
 
 def train_on(corpus: Corpus, pieces: Array) -> tuple[Model, Dataset]:
-    projector, pool = corpus.pool(pieces)
-    model = fit(pool)
+    projector, seed_set = corpus.seed_set(pieces)
+    model = fit(seed_set)
     written = np.stack([corpus.pieces[piece][0]["descriptors"] for piece in pieces])
     projector[MEDIANS] = class_medians(written, corpus.labels[pieces], model.classes)
-    return replace(model, projector=projector, extractors=(PATTERNS_3.name, SOUND.name)), pool
+    return replace(model, projector=projector, extractors=(PATTERNS_3.name, SOUND.name)), seed_set
 
 
 class ComposerTrainer(Trainer[Example]):
@@ -141,10 +141,10 @@ class ComposerTrainer(Trainer[Example]):
 
     def fit(self, parent: Model, labelled: Dataset, pseudo: Dataset | None = None) -> Model:
         data = _heeded(_with_other_music(parent, labelled))
-        if pseudo:  # Most of a catalogue is by none of the composers, and the pool shows that.
+        if pseudo:  # Most of a catalogue is by none of the composers, and the seed set shows that.
             pseudo = pseudo[np.flatnonzero(~np.isin(pseudo.labels, UNNAMED))[:MOST_PSEUDO_LABELS]]
         model = fit(data, pseudo)
-        # The pool holds altered readings, so the parent's medians are the better where it has any.
+        # The seed set holds altered readings, so the parent's medians are better, if it has any.
         medians = class_medians(data.views["descriptors"], data.labels, model.classes)
         for name, row in zip(parent.classes, parent.projector.get(MEDIANS, ()), strict=False):
             if name in model.classes and name in data.labels[~data.from_catalogue]:
@@ -162,6 +162,6 @@ class ComposerTrainer(Trainer[Example]):
         """Most of a catalogue is by none of the composers, and must not be forced on one."""
         return is_named(parent, probabilities)
 
-    def unsupervised(self, pool: Dataset) -> Dataset:
-        pieces = pool[~np.char.startswith(pool.groups, NONSENSE_GROUP)]
+    def unsupervised(self, seed_set: Dataset) -> Dataset:
+        pieces = seed_set[~np.char.startswith(seed_set.groups, NONSENSE_GROUP)]
         return replace(pieces, views={k: v for k, v in pieces.views.items() if k != "patterns"})

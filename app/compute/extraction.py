@@ -9,8 +9,8 @@ from typing import TypeAlias
 from app.analyses import TASKS
 from app.analysis.answers import Prediction
 from app.analysis.packing import Stored
-from app.analysis.protocol import Extractor, Version
-from app.analysis.source import Source
+from app.analysis.protocol import Version
+from app.analysis.source import Extractor, Source
 from app.compute.prediction import predict_stored
 from app.errors import Failure, GreenroomError
 from app.media.kinds import Kind

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.analyses import ANALYSES, Task
-from app.analysis.answers import Prediction, Verdict
-from app.analysis.packing import Stored
-from app.analysis.protocol import Classifier, Features, Options, Shipped, Version
+from app.analysis.answers import Classification, Prediction
+from app.analysis.packing import Features, Stored
+from app.analysis.protocol import Classifier, Options, Shipped, Version
 from app.analysis.source import Source
 from app.learning.archive import describe_model
 from app.media.limits import Limits
@@ -44,20 +44,20 @@ def views_for(task: Task, model: Model, rows: Sequence[Features]) -> Views:
 
 def explain(
     task: Classifier[Options], version: Version, source: Source, options: Options
-) -> Verdict:
+) -> Classification:
     features = source.features(*version.extractors)
-    verdict = task.explain(model_at(version.path), version.id, features, options)
-    return replace(verdict, warnings=(*source.warnings, *verdict.warnings))
+    answer = task.explain(model_at(version.path), version.id, features, options)
+    return replace(answer, warnings=(*source.warnings, *answer.warnings))
 
 
 def explain_file(
     task: Classifier[Options], version: Version, path: Path, limits: Limits, options: Options
-) -> Verdict:
+) -> Classification:
     with Source(path, limits, quick=True) as source:
         return explain(task, version, source, options)
 
 
-def explain_stored(task: Task, version: Version, stored: Stored) -> Verdict:
+def explain_stored(task: Task, version: Version, stored: Stored) -> Classification:
     return explain(task, version, Source(None, stored=stored), task.options())
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from app.analyses import Task
-from app.analysis.answers import Verdict
+from app.analysis.answers import Classification
 from app.analysis.protocol import Analysis, Version
 from app.analysis.source import Source
 from app.compute.prediction import explain
@@ -22,7 +22,7 @@ from app.transcription.engines import Engine
 
 @dataclass(frozen=True)
 class Report:
-    verdicts: Mapping[str, Verdict]
+    answers: Mapping[str, Classification]
     notes: Sequence[Mapping[str, float]] | None
     segmentation: Segmentation | None
     bars: Mapping[str, Any]
@@ -42,7 +42,7 @@ def report(
     """Transcribes if given an engine. Raises only if no analysis gave a result."""
     from app.media.midi import write_midi
 
-    verdicts, notes, segmentation, fields = {}, None, None, {}
+    answers, notes, segmentation, fields = {}, None, None, {}
     failures: dict[str, GreenroomError] = {}
 
     @contextmanager
@@ -63,7 +63,7 @@ def report(
         for task, version in versions:
             with attempt(task.name):
                 if suits(task):
-                    verdicts[task.name] = explain(task, version, source, task.options())
+                    answers[task.name] = explain(task, version, source, task.options())
         with attempt(Segmenter.name):
             if segmented and suits(Segmenter):
                 segmentation = segmentation_of(source)
@@ -76,8 +76,8 @@ def report(
                     midi_path.parent.mkdir(parents=True, exist_ok=True)
                     with midi_path.open("xb") as file:
                         file.write(write_midi(found, bars))
-        warnings = {*source.warnings, *(text for one in verdicts.values() for text in one.warnings)}
-    if not verdicts and notes is None and segmentation is None:
+        warnings = {*source.warnings, *(text for one in answers.values() for text in one.warnings)}
+    if not answers and notes is None and segmentation is None:
         raise next(iter(failures.values()))
     errors = {name: error.summary() for name, error in failures.items()}
-    return Report(verdicts, notes, segmentation, fields, tuple(sorted(warnings)), errors)
+    return Report(answers, notes, segmentation, fields, tuple(sorted(warnings)), errors)

@@ -15,7 +15,7 @@ from app.catalog.judging import text_of
 from app.compute.prediction import views_for
 from app.learning.dataset import Dataset, Views
 from app.learning.model import Model
-from app.learning.overlap import in_pool
+from app.learning.overlap import in_seed_set
 from app.store.database import Database
 from app.store.tables import Row
 from app.vocabulary import Role, Strategy, plain
@@ -25,7 +25,7 @@ READ_BATCH = 1000
 
 def as_catalogue(
     model: Model,
-    pool: Dataset,
+    seed_set: Dataset,
     rows: Sequence[Row],
     views: Views,
     roles: Mapping[str, Role],
@@ -35,8 +35,10 @@ def as_catalogue(
     given = [row.label or "" for row in rows]
     groups = np.array([_group(row.artist or row.content_hash) for row in rows], str)
     role = np.array([roles.get(row.id, "") for row in rows], str)
-    seen = (role == Role.LABELLED) | in_pool(model, pool, [row.content_hash for row in rows], views)
-    seen |= np.isin(groups, [_group(name) for name in set(pool.groups.tolist())])
+    seen = (role == Role.LABELLED) | in_seed_set(
+        model, seed_set, [row.content_hash for row in rows], views
+    )
+    seen |= np.isin(groups, [_group(name) for name in set(seed_set.groups.tolist())])
     releases = [row.album_id or row.id for row in rows]
     return Catalogue(
         data=Dataset.of(views, given, groups),

@@ -17,7 +17,7 @@ from app.catalog.judging import text_of
 from app.compute.prediction import model_at
 from app.cotraining.choosing import choose
 from app.cotraining.reading import as_catalogue, read_views
-from app.learning.files import dump_model, load_pool
+from app.learning.files import dump_model, load_seed_set
 from app.registry import lineage
 from app.services import Services
 from app.store.tables import Row, new_id
@@ -30,13 +30,13 @@ class Trained:
 
     candidate: Candidate
     model_file: bytes
-    pool_file: bytes
+    seed_set_file: bytes
     track_ids: Sequence[str]  # By row of its catalogue.
     about: Mapping[str, Any]  # For its description, and the job's result.
 
     def save(self, services: Services, connection: sa.Connection, **columns: Any) -> str:
         version_id = new_id("mdl")
-        files = self.model_file, self.pool_file
+        files = self.model_file, self.seed_set_file
         services.registry.save(connection, *files, self.about, id=version_id, **columns)
         used = [
             {"track_id": self.track_ids[use.row], "role": use.role}
@@ -105,18 +105,21 @@ def train(
 
     task = TASKS[start.task]
     with services.database.read() as connection:
-        pool_file = services.registry.file(connection, start.pool_hash)
+        seed_set_file = services.registry.file(connection, start.pool_hash)
         roles = lineage.roles(connection, start.id)
         settings = operating_point.current(connection, task).settings
-    active, pool = model_at(services.registry.resolve(task, start.id).path), load_pool(pool_file)
+    active, seed_set = (
+        model_at(services.registry.resolve(task, start.id).path),
+        load_seed_set(seed_set_file),
+    )
     plan = Plan(Strategy(parameters["strategy"]), parameters["rounds"], report)
     views, rows = read_views(services.database, task, active, plan.strategy, rows)
     if not rows:
         return None
-    catalogue = replace(as_catalogue(active, pool, rows, views, roles), settings=settings)
-    candidate = cotrain(task, active, pool, catalogue, plan)
+    catalogue = replace(as_catalogue(active, seed_set, rows, views, roles), settings=settings)
+    candidate = cotrain(task, active, seed_set, catalogue, plan)
     used = Counter(use.role for use in candidate.uses)
-    counts = {"pool": len(pool), "stored_unlabelled": int((catalogue.data.labels == "").sum())}
+    counts = {"pool": len(seed_set), "stored_unlabelled": int((catalogue.data.labels == "").sum())}
     about = {
         "parameters": parameters,
         "trained_on": counts | {role.name.lower(): used[role] for role in Role},
@@ -124,7 +127,7 @@ def train(
         "gate": asdict(candidate.gate),
     }
     model = replace(candidate.model, pool_files=active.pool_files)
-    return Trained(candidate, dump_model(model), pool_file, [row.id for row in rows], about)
+    return Trained(candidate, dump_model(model), seed_set_file, [row.id for row in rows], about)
 
 
 def _as_json(curve: Sequence[CurvePoint]) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.analysis.protocol import Features
+from app.analysis.packing import Features
 from app.arrays import Array, Bools, Floats, Ints
 from app.composer.analysis import Composer
 from app.composer.answer import composers, is_named, note_votes, predictions

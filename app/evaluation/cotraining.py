@@ -17,7 +17,7 @@ from app.evaluation.setup import Figures, Setup
 from app.learning.cotraining import DEFAULT_ROUNDS, cotrain
 from app.learning.dataset import Dataset, folds
 from app.learning.ensemble import Spec, present
-from app.learning.files import load_pool
+from app.learning.files import load_seed_set
 from app.learning.metrics import balanced_accuracy
 from app.live_studio.analysis import LiveStudio
 from app.vocabulary import LIVE, STUDIO, Strategy
@@ -30,18 +30,20 @@ def run(setup: Setup) -> Figures:
     """The paper's protocol. For recordings, also the service's own run, under `service`."""
     task, service = TASKS[setup.task], {}
     shipped = task.shipped[0]
-    model, pool = model_at(shipped.path), load_pool(shipped.pool_path.read_bytes())
+    model, seed_set = model_at(shipped.path), load_seed_set(shipped.seed_set_path.read_bytes())
     if not isinstance(task, LiveStudio):
         model, data = read_examples(setup, task).train()
     elif setup.manifest:
         whole = as_catalogue(examples := read_examples(setup, task))
         service["service"] = text_cotraining.figures(
-            model, pool, whole, examples.column("language"), setup.titled, setup.live_share
+            model, seed_set, whole, examples.column("language"), setup.titled, setup.live_share
         )
         data = whole.data
     else:
-        rows = [np.flatnonzero(pool.labels == name)[:count] for name, count in PAPER_SIZE.items()]
-        data = pool[np.concatenate(rows)]
+        rows = [
+            np.flatnonzero(seed_set.labels == name)[:count] for name, count in PAPER_SIZE.items()
+        ]
+        data = seed_set[np.concatenate(rows)]
     trainer = task.trainer()
     strategies = {one: trainer.members(model, one) for one in Strategy}
     figures = run_protocol(trainer.unsupervised(data), strategies)

@@ -31,8 +31,8 @@ class Examples:
 
     def train(self) -> tuple[Model, Dataset]:
         trainer = self.task.trainer()
-        model, pool = trainer.train(self.items, self.column("label"), self.column("group"))
-        return replace(model, pool_files=file_marks(map(_digest, self.entries))), pool
+        model, seed_set = trainer.train(self.items, self.column("label"), self.column("group"))
+        return replace(model, pool_files=file_marks(map(_digest, self.entries))), seed_set
 
 
 def read_examples(setup: Setup, task: Task) -> Examples:

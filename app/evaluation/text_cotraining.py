@@ -32,7 +32,7 @@ class Run:
 
 def figures(
     shipped: Model,
-    pool: Dataset,
+    seed_set: Dataset,
     whole: Catalogue,
     languages: Array,
     titled: float | None,
@@ -46,12 +46,14 @@ def figures(
         places = np.random.default_rng(seed).permutation(artists.max() + 1)
         fold, log_odds = (places % FOLDS)[artists], np.zeros(len(live))
         for number in np.unique(fold):
-            runs.append(run(shipped, pool, catalogue, kept & (fold != number)))
+            runs.append(run(shipped, seed_set, catalogue, kept & (fold != number)))
             views = selected(whole.data.views, fold == number)
             log_odds[fold == number] = live_log_odds(runs[-1].candidate.model, views)
         left_out.append(log_odds)
         subsets = (kept & (places[artists] < size * len(places)) for size in SIZES)
-        runs += [run(shipped, pool, catalogue, one) for one in subsets if len(set(live[one])) > 1]
+        runs += [
+            run(shipped, seed_set, catalogue, one) for one in subsets if len(set(live[one])) > 1
+        ]
     return {
         "files": len(live),
         "shipped": _by_sound(live, languages, [live_log_odds(shipped, whole.data.views)]),
@@ -60,11 +62,11 @@ def figures(
     }
 
 
-def run(shipped: Model, pool: Dataset, labelled: Catalogue, rows: Bools) -> Run:
+def run(shipped: Model, seed_set: Dataset, labelled: Catalogue, rows: Bools) -> Run:
     """Co-train on some rows, with their labels hidden."""
     task, live = LiveStudio(), labelled.data.labels[rows] == LIVE
     stored = labelled.without_labels(np.ones_like(rows))[np.flatnonzero(rows)]
-    candidate = cotrain(task, shipped, pool, stored, Plan())
+    candidate = cotrain(task, shipped, seed_set, stored, Plan())
     before, after = (
         rates(live, Decider(task, model, stored).labels() == LIVE)["balanced_accuracy"]
         for model in (shipped, candidate.model)

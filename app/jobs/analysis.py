@@ -14,7 +14,8 @@ from app import metrics
 from app.analyses import TASKS, Task, named
 from app.analysis.answers import Prediction
 from app.analysis.packing import Stored
-from app.analysis.protocol import Analysis, Classifier, Version, with_inputs
+from app.analysis.protocol import Analysis, Classifier, Version
+from app.analysis.source import with_inputs
 from app.catalog import locks, predictions, summaries, tracks
 from app.catalog.deliveries import Receipt
 from app.catalog.features import has_all, load_features, needs_file, save_features, stored_names
@@ -135,7 +136,8 @@ def _needs(
     at_hand: Stored,
 ) -> _Needs:
     versions = {one.name: active(one) for one in analyses if isinstance(one, Classifier)}
-    wanted = {one.name: one.extractors for one in analyses}
+    last_chance = not services.settings.keep_audio
+    wanted = {one.name: one.extractors + one.on_demand * last_chance for one in analyses}
     wanted |= {name: wanted[name] + version.extractors for name, version in versions.items()}
     with services.database.read() as connection:
         found = load_features(connection, digests, with_inputs(chain(*wanted.values())))

@@ -18,7 +18,7 @@ WATCH_EVERY_S = 1
 
 @dataclass(frozen=True)
 class Context:
-    """Each lane has one, with its own children. A handler gets a copy that names its job."""
+    """Each queue has one, with its own children. A handler gets a copy that names its job."""
 
     services: Services
     processes: Processes
@@ -64,7 +64,7 @@ class Context:
 
     @contextmanager
     def alone_with(self, digest: str) -> Iterator[None]:
-        """Make this lane's second track of the same bytes wait for the first one's features."""
+        """Make this queue's second track of the same bytes wait for the first one's features."""
         with self._freed:
             self._freed.wait_for(lambda: digest not in self._busy)
             self._busy.add(digest)

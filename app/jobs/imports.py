@@ -26,7 +26,7 @@ from app.services import Services
 from app.store.files import scratch_file
 from app.store.import_records import DEFERRED, ItemStatus, count_items
 from app.store.job_records import OPEN, JobKind
-from app.store.lanes import Lane
+from app.store.queues import Queue
 from app.store.tables import Row, import_batches, import_items, jobs, now, tracks, workers
 from app.vocabulary import JobStatus
 
@@ -218,7 +218,7 @@ def _queue_more(services: Services, connection: sa.Connection, job_id: str) -> N
     taken = import_batches.update().filter_by(job_id=job_id).where(part.in_(parts))
     connection.execute(taken.values(queued=True))
     for number in parts:
-        services.outbox.enqueue(connection, Lane.BULK, JobKind.IMPORT, job_id, number)
+        services.outbox.enqueue(connection, Queue.BULK, JobKind.IMPORT, job_id, number)
 
 
 def _close(context: Context, job_id: str) -> None:
@@ -236,7 +236,7 @@ def _close(context: Context, job_id: str) -> None:
     def go_on(connection: sa.Connection) -> None:
         connection.execute(import_items.update().where(*deferred).values(status=ItemStatus.PENDING))
         _make_batches(services, connection, job_id)
-        services.outbox.enqueue(connection, Lane.BULK, JobKind.IMPORT, job_id, NO_BATCH)
+        services.outbox.enqueue(connection, Queue.BULK, JobKind.IMPORT, job_id, NO_BATCH)
 
     def finish(connection: sa.Connection) -> None:
         if not _any_pending(connection, job_id):

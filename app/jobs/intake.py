@@ -13,7 +13,8 @@ from app.access.keys import Caller
 from app.access.quota import check_room_for_job
 from app.analyses import DEFAULT_TASK, TASKS
 from app.analysis.packing import Stored
-from app.analysis.protocol import Analysis, with_inputs
+from app.analysis.protocol import Analysis
+from app.analysis.source import with_inputs
 from app.catalog import predictions, tracks
 from app.catalog.deliveries import (
     FAULTS_OF_THE_FILE,
@@ -33,7 +34,7 @@ from app.store.database import again_after_a_lost_race
 from app.store.feed import touch
 from app.store.import_records import Outcome
 from app.store.job_records import JobKind, TrackStatus
-from app.store.lanes import Lane
+from app.store.queues import Queue
 from app.store.tables import Row
 from app.transcription.analysis import Transcriber
 
@@ -157,7 +158,7 @@ def request_analysis(
     analyses: Sequence[Analysis],
     key_id: str | None,
 ) -> None:
-    """Queue a job for a locked track. One that must transcribe waits in a lane of its own."""
+    """Queue a job for a locked track. One that must transcribe waits in a queue of its own."""
     content = services.contents.find(connection, track.content_hash)
     assert content is not None
     extractors = with_inputs(extractor for one in analyses for extractor in one.extractors)
@@ -167,7 +168,7 @@ def request_analysis(
     slow = content.kind == Kind.AUDIO and TRANSCRIBING & {one.name for one in extractors} - names
     parameters = {"track_id": track.id, "analyses": [one.name for one in analyses]}
     job_id = services.jobs.create(
-        connection, JobKind.ANALYSIS, parameters, key_id, Lane.NOTES if slow else None
+        connection, JobKind.ANALYSIS, parameters, key_id, Queue.NOTES if slow else None
     )
     waiting = {"status": TrackStatus.PENDING, "job_id": job_id}
     tracks.rewrite(connection, track, waiting)

@@ -9,7 +9,8 @@ from functools import partial
 import sqlalchemy as sa
 
 from app.analyses import ANALYSES, Task
-from app.analysis.protocol import Analysis, Classifier, Extractor, with_inputs
+from app.analysis.protocol import Analysis, Classifier
+from app.analysis.source import Extractor, with_inputs
 from app.catalog import predictions, refills, summaries
 from app.catalog.features import has_all, load_features, save_features
 from app.catalog.locks import lock_tracks
@@ -69,7 +70,7 @@ def _list(services: Services, job: Row, analysis: Analysis) -> None:
             connection, job.id, total=total, stage="extracting features", state={"stale": 0}
         )
         for part in refills.parts(connection, job.id):
-            services.outbox.enqueue(connection, JobKind.REFILL.lane, JobKind.REFILL, job.id, part)
+            services.outbox.enqueue(connection, JobKind.REFILL.queue, JobKind.REFILL, job.id, part)
         _end_if_done(services, connection, job, analysis)
 
 

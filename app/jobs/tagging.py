@@ -47,8 +47,8 @@ def read_tags(context: Context, job_id: str, after: int) -> None:
             return
         state = state | counts | {"after": rows[-1].number}
         services.jobs.advance(connection, job_id, done=job.done + len(rows), state=state)
-        lane = JobKind.TAGGING.lane
-        services.outbox.enqueue(connection, lane, JobKind.TAGGING, job_id, state["after"])
+        queue = JobKind.TAGGING.queue
+        services.outbox.enqueue(connection, queue, JobKind.TAGGING, job_id, state["after"])
 
 
 def _tags_of_file(context: Context, track: Row) -> Tags | None:
@@ -96,7 +96,7 @@ def _redescribe(
     ]
     follow_up(connection, [*changed, *placed.moved], placed.held)
     if unchanged := set(numbers) - {track.number for track in changed}:
-        predictions.reassess(connection, unchanged)  # The rules that read their titles may be new.
+        predictions.rejudge(connection, unchanged)  # The rules that read their titles may be new.
     return len(changed) + len(placed.moved)
 
 

@@ -16,8 +16,8 @@ from app.errors import ForbiddenError, InvalidRequestError
 from app.jobs.context import Context
 from app.settings import Settings
 from app.store import webhook_records
-from app.store.lanes import Lane
 from app.store.outbox import DELIVERY
+from app.store.queues import Queue
 from app.store.tables import Row, now
 from app.store.webhook_records import DeliveryStatus, Try
 
@@ -66,7 +66,7 @@ def deliver(context: Context, delivery_id: str, attempt: int) -> None:
         if webhook_records.record(connection, delivery, tried, status) and status == "pending":
             delay_s = wait_s(attempt, settings.webhook_retry_s, retry_after)
             services.outbox.enqueue(
-                connection, Lane.WEBHOOKS, DELIVERY, delivery_id, attempt + 1, delay_s
+                connection, Queue.WEBHOOKS, DELIVERY, delivery_id, attempt + 1, delay_s
             )
 
 

@@ -31,8 +31,8 @@ from app.jobs.following import FOLLOW_EVERY_S, ShareFollower
 from app.jobs.handlers import HANDLERS
 from app.jobs.janitor import Janitor
 from app.services import Services
-from app.store.lanes import Lane
 from app.store.outbox import APPLICATION, APPLICATION_VERSION, DELIVERY, WORKFLOW
+from app.store.queues import Queue
 from app.store.tables import new_id
 
 RECOVERY_ATTEMPTS = 5
@@ -45,7 +45,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class QueueSettings:
-    """How a worker serves a lane.
+    """How a worker serves a queue.
 
     Jobs also wait on the store and the database, so it runs more of them than it has children.
     """
@@ -58,14 +58,14 @@ class QueueSettings:
 
 
 QUEUES = {
-    Lane.UPLOADS: QueueSettings(Priority.TRACK, poll_s=0.25, jobs_per_child=3),
-    Lane.NOTES: QueueSettings(
+    Queue.UPLOADS: QueueSettings(Priority.TRACK, poll_s=0.25, jobs_per_child=3),
+    Queue.NOTES: QueueSettings(
         Priority.TRANSCRIBING_JOB, poll_s=0.25, jobs_per_child=1, more_jobs=1
     ),
-    Lane.BULK: QueueSettings(Priority.IMPORT, poll_s=0.5, jobs_per_child=1, more_jobs=2),
-    Lane.UPKEEP: QueueSettings(Priority.UPKEEP, poll_s=1, jobs_per_child=1),
-    Lane.MODELS: QueueSettings(Priority.TRAINING, poll_s=1, more_jobs=1, jobs_in_deployment=1),
-    Lane.WEBHOOKS: QueueSettings(Priority.UPKEEP, poll_s=1, more_jobs=32),
+    Queue.BULK: QueueSettings(Priority.IMPORT, poll_s=0.5, jobs_per_child=1, more_jobs=2),
+    Queue.UPKEEP: QueueSettings(Priority.UPKEEP, poll_s=1, jobs_per_child=1),
+    Queue.MODELS: QueueSettings(Priority.TRAINING, poll_s=1, more_jobs=1, jobs_in_deployment=1),
+    Queue.WEBHOOKS: QueueSettings(Priority.UPKEEP, poll_s=1, more_jobs=32),
 }
 
 
@@ -76,10 +76,10 @@ class Worker:
         niceness = min(Priority.TRAINING, settings.max_niceness)
         self._trainer = Processes(1, None, niceness=niceness, max_tasks=1)
         self._contexts = {
-            lane: Context(
-                services, Processes.at(queue.priority, settings), self._trainer, self._stopping
+            queue: Context(
+                services, Processes.at(serving.priority, settings), self._trainer, self._stopping
             )
-            for lane, queue in QUEUES.items()
+            for queue, serving in QUEUES.items()
         }
         self._janitor = Janitor(services, self.id, self._stopping)
         self._draining, self._running, self._changed = False, 0, threading.Condition()
@@ -104,18 +104,18 @@ class Worker:
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=RECOVERY_ATTEMPTS)
         def work(kind: str, subject: str, part: int) -> None:
-            lane = DBOS.run_step({"name": kind}, self._serve, kind, subject, part)
-            if lane:  # Not if a step that an earlier release finished is replayed.
-                self._poll_now(Lane(lane))
+            queue = DBOS.run_step({"name": kind}, self._serve, kind, subject, part)
+            if queue:  # Not if a step that an earlier release finished is replayed.
+                self._poll_now(Queue(queue))
 
         self._janitor.beat()
         children = self._services.settings.processes
-        for lane, queue in QUEUES.items():  # DBOS would take a second to notice them later.
+        for queue, serving in QUEUES.items():  # DBOS would take a second to notice them later.
             outbox.client.register_queue(
-                lane,
-                worker_concurrency=queue.jobs_per_child * children + queue.more_jobs,
-                global_concurrency=queue.jobs_in_deployment,
-                polling_interval_sec=queue.poll_s,
+                queue,
+                worker_concurrency=serving.jobs_per_child * children + serving.more_jobs,
+                global_concurrency=serving.jobs_in_deployment,
+                polling_interval_sec=serving.poll_s,
             )
         DBOS.launch()
         outbox.on_enqueued = self._poll_now
@@ -137,7 +137,7 @@ class Worker:
         leaving.join(HAND_OVER_S)
 
     def _hand_over(self) -> None:
-        """Put unfinished work back in its lane. Unlike recovery, that counts as no failed try."""
+        """Put unfinished work back in its queue. Unlike recovery, that counts as no failed try."""
         client = self._services.outbox.client
         unfinished = client.list_workflows(
             status="PENDING", executor_id=self.id, load_input=False, load_output=False
@@ -146,17 +146,17 @@ class Worker:
         with suppress(TemporaryError):
             self._janitor.resign()
 
-    def _poll_now(self, lane: Lane) -> None:
+    def _poll_now(self, queue: Queue) -> None:
         """When a job is added or ends, the cores need not stay idle until the next poll."""
         with self._changed:
             if not self._draining:
-                DBOS.wake_queue(lane)
+                DBOS.wake_queue(queue)
 
     def _serve(self, kind: str, subject: str, part: int) -> str:
         with self._counted():
-            lane = _current_lane()
-            self._handle(lane, kind, subject, part)
-        return lane.value
+            queue = _current_queue()
+            self._handle(queue, kind, subject, part)
+        return queue.value
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
@@ -174,8 +174,8 @@ class Worker:
             if self._stopping.is_set():
                 _wait_for_exit()
 
-    def _handle(self, lane: Lane, kind: str, subject: str, part: int) -> None:
-        context = replace(self._contexts[lane], job_id=None if kind == DELIVERY else subject)
+    def _handle(self, queue: Queue, kind: str, subject: str, part: int) -> None:
+        context = replace(self._contexts[queue], job_id=None if kind == DELIVERY else subject)
 
         def report(state: RetryCallState) -> None:
             assert state.outcome is not None
@@ -190,10 +190,10 @@ class Worker:
             reraise=True,
         )
         try:
-            if QUEUES[lane].jobs_in_deployment:
+            if QUEUES[queue].jobs_in_deployment:
                 retrying(HANDLERS[kind], context, subject, part)
             else:
-                self._run_or_requeue(retrying, context, lane, kind, subject, part)
+                self._run_or_requeue(retrying, context, queue, kind, subject, part)
         except JobEndedError:
             pass
         except Exception as error:
@@ -207,7 +207,7 @@ class Worker:
             retrying(self._janitor.fail, subject, error)
 
     def _run_or_requeue(
-        self, retrying: Retrying, context: Context, lane: Lane, kind: str, subject: str, part: int
+        self, retrying: Retrying, context: Context, queue: Queue, kind: str, subject: str, part: int
     ) -> None:
         """Work that keeps waiting is queued again, so that one failing bucket holds up no other."""
         services = self._services
@@ -216,7 +216,7 @@ class Worker:
 
         def queue_again() -> None:
             with services.database.write() as connection:
-                services.outbox.enqueue(connection, lane, kind, subject, part, REQUEUE_DELAY_S)
+                services.outbox.enqueue(connection, queue, kind, subject, part, REQUEUE_DELAY_S)
 
         try:
             briefly(HANDLERS[kind], context, subject, part)
@@ -244,7 +244,7 @@ def _wait_for_exit() -> NoReturn:
     stop=stop_after_delay(OUTAGE_S),
     reraise=True,
 )
-def _current_lane() -> Lane:
+def _current_queue() -> Queue:
     workflow = DBOS.get_workflow_status(DBOS.workflow_id or "")
     assert workflow is not None
-    return Lane(workflow.queue_name or Lane.UPLOADS)
+    return Queue(workflow.queue_name or Queue.UPLOADS)

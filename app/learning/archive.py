@@ -1,4 +1,4 @@
-"""The container of model files and pool files: a zip of one JSON document and the arrays."""
+"""The container of model files and seed set files: a zip of one JSON document and the arrays."""
 
 import io
 import json

@@ -21,7 +21,7 @@ class Dataset:
     labels: Array
     groups: Array
     weights: Floats
-    from_catalogue: Bools  # The row is a platform's labelled track, and not the pool's.
+    from_catalogue: Bools  # The row is a platform's labelled track, and not the seed set's.
 
     @classmethod
     def of(cls, views: Views, labels: Sequence[str] | Array, groups: Sequence[str] | Array) -> Self:

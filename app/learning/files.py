@@ -1,4 +1,4 @@
-"""The model file and the pool file: a zip of one JSON document and one safetensors file.
+"""The model file and the seed set file: a zip of one JSON document and one safetensors file.
 
 Neither can hold code. Arrays in the document are replaced by their names in the safetensors file.
 """
@@ -74,23 +74,23 @@ def load_model(data: bytes) -> Model:
     return model
 
 
-def dump_pool(pool: Dataset) -> bytes:
+def dump_seed_set(seed_set: Dataset) -> bytes:
     """Each feature is kept in 256 steps between its extremes."""
     arrays = {}
-    for name, view in pool.views.items():
+    for name, view in seed_set.views.items():
         view = view.astype(np.promote_types(view.dtype, np.float32))
         low, step = view.min(axis=0), np.ptp(view, axis=0) / 255 + 1e-12
         arrays[name] = ((view - low) / step).round().astype(np.uint8, order="C")
         arrays[f"{name}/scale"] = np.stack([low, step]).astype(np.float32)
     document = {
-        "views": list(pool.views),
-        "labels": pool.labels.tolist(),
-        "groups": pool.groups.tolist(),
+        "views": list(seed_set.views),
+        "labels": seed_set.labels.tolist(),
+        "groups": seed_set.groups.tolist(),
     }
     return _pack(document, arrays, "pool")
 
 
-def load_pool(data: bytes) -> Dataset:
+def load_seed_set(data: bytes) -> Dataset:
     text, arrays = _unpack(data, "pool")
     document = json.loads(text)
     views = {
@@ -110,8 +110,8 @@ def _unpack(data: bytes, kind: str) -> tuple[bytes, dict[str, Array]]:
     return document, safetensors.numpy.load(read_part(data, ARRAYS, kind))
 
 
-def write_files(model: Model, pool: Dataset, stem: Path) -> None:
+def write_files(model: Model, seed_set: Dataset, stem: Path) -> None:
     """Write STEM.zip and STEM-pool.zip."""
     stem.parent.mkdir(parents=True, exist_ok=True)
     Path(f"{stem}.zip").write_bytes(dump_model(model))
-    Path(f"{stem}-pool.zip").write_bytes(dump_pool(pool))
+    Path(f"{stem}-pool.zip").write_bytes(dump_seed_set(seed_set))

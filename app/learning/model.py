@@ -132,7 +132,7 @@ class Model:
     metrics: Mapping[str, Any] = field(default_factory=dict)
     trained_on: Mapping[str, int] = field(default_factory=dict)
     extras: Mapping[str, Any] = field(default_factory=dict)  # JSON that only its task reads.
-    pool_files: tuple[str, ...] = ()  # The start of the SHA-256 of each file behind its pool.
+    pool_files: tuple[str, ...] = ()  # The start of the SHA-256 of each file behind its seed set.
 
     def votes(self, views: Views) -> Floats:
         """Probabilities of shape (members, rows, classes)."""

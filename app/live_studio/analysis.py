@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from app.analysis.answers import about
-from app.analysis.protocol import Classifier, Features, Shipped
+from app.analysis.packing import Features
+from app.analysis.protocol import Classifier, Shipped
 from app.live_studio.context import LiveStudioContext
 from app.live_studio.extractors import (
     FIRST_LISTENING,
@@ -53,7 +54,7 @@ class LiveStudio(Classifier[LiveStudioOptions]):
     modules = ("app.live_studio.answer", "app.live_studio.windows")
     operation = "label_live_or_studio"
     options = LiveStudioOptions
-    verdict = LiveStudioAnswer
+    answer = LiveStudioAnswer
     shipped = (
         Shipped(
             "live-studio",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from app.analysis.answers import Verdict, about
+from app.analysis.answers import Classification, about
 
 ReasonKind = Literal["audience", "venue", "fade_in", "cut_off", "sound"]
 
@@ -68,7 +68,7 @@ class Sources:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LiveStudioAnswer(Verdict):
+class LiveStudioAnswer(Classification):
     label: Literal["live", "studio"]
     probabilities: Mapping[str, float] = field(
         metadata=about(example={"live": 0.97, "studio": 0.03})

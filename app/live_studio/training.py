@@ -68,8 +68,8 @@ class LiveStudioTrainer(Trainer[Features]):
     def train(
         self, examples: Sequence[Features], labels: Array, groups: Array
     ) -> tuple[Model, Dataset]:
-        pool = Dataset.of(stacked(examples), labels, groups)
-        return fit(pool), pool
+        seed_set = Dataset.of(stacked(examples), labels, groups)
+        return fit(seed_set), seed_set
 
     def fit(self, parent: Model, labelled: Dataset, pseudo: Dataset | None = None) -> Model:
         model = fit(labelled, pseudo)

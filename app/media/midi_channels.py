@@ -23,24 +23,24 @@ XG_PART_MODE = re.compile(rb"\x43[\x10-\x1f]\x4c\x08([\0-\x0f])\x07(.)", re.DOTA
 
 
 class Timeline:
-    """Moments in many lanes, such as channels or keys, to look up many at once."""
+    """Moments in many rows, such as channels or keys, to look up many at once."""
 
-    def __init__(self, lane: Ints, tick: Ints, values: Ints | Bools | None = None) -> None:
-        places = lane << TICK_BITS | tick
+    def __init__(self, row: Ints, tick: Ints, values: Ints | Bools | None = None) -> None:
+        places = row << TICK_BITS | tick
         order = np.argsort(places, kind="stable")
         self._places = np.concatenate([[-1], places[order], [np.iinfo(np.int64).max]])
         self._values = np.append(0, (tick if values is None else values)[order])
 
-    def latest(self, lane: Ints, tick: Ints, default: Ints | Bools | int) -> Ints:
-        """The value of the lane's last moment at or before each tick."""
-        found = np.searchsorted(self._places, (lane << TICK_BITS) + tick, "right") - 1
+    def latest(self, row: Ints, tick: Ints, default: Ints | Bools | int) -> Ints:
+        """The value of the row's last moment at or before each tick."""
+        found = np.searchsorted(self._places, (row << TICK_BITS) + tick, "right") - 1
         found = found.clip(0)
-        return np.where(self._places[found] >> TICK_BITS == lane, self._values[found], default)
+        return np.where(self._places[found] >> TICK_BITS == row, self._values[found], default)
 
-    def next_tick(self, lane: Ints, tick: Ints) -> Ints:
-        """The tick of the lane's first moment at or after each tick, or NEVER."""
-        places = self._places[np.searchsorted(self._places, lane << TICK_BITS | tick)]
-        return np.asarray(np.where(places >> TICK_BITS == lane, places & NEVER, NEVER))
+    def next_tick(self, row: Ints, tick: Ints) -> Ints:
+        """The tick of the row's first moment at or after each tick, or NEVER."""
+        places = self._places[np.searchsorted(self._places, row << TICK_BITS | tick)]
+        return np.asarray(np.where(places >> TICK_BITS == row, places & NEVER, NEVER))
 
 
 class Channels:
@@ -112,10 +112,10 @@ class Channels:
         decides = to_drums | (bank == GM2_MELODY_BANK) | (was_drums & (bank >= 0))
         by_bank = np.column_stack([changed, changed_at, to_drums])[decides]
 
-        lane, at, drums = np.vstack([by_bank, np.array(parts, np.int64).reshape(-1, 3)]).T
-        set_at = Timeline(lane, at).latest(channel, tick, -1)
+        row, at, drums = np.vstack([by_bank, np.array(parts, np.int64).reshape(-1, 3)]).T
+        set_at = Timeline(row, at).latest(channel, tick, -1)
         reset_at = Timeline(reset_port, reset_tick).latest(channel & ~0xF, tick, 0)
-        chosen = Timeline(lane, at, drums).latest(channel, tick, 0) > 0
+        chosen = Timeline(row, at, drums).latest(channel, tick, 0) > 0
         return np.where(set_at >= reset_at, chosen, channel & 0xF == GM_DRUM_CHANNEL)
 
     def _controllers(self, *numbers: int) -> Ints:

@@ -1,6 +1,6 @@
 """A version as one file that can be taken to another deployment.
 
-It is a zip of the model file, its pool file and `version-1.json`, which has its id and history.
+It is a zip of the model file, its seed set file and `version-1.json`, which has its id and history.
 """
 
 import io
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from app.learning.model import Model
 
 KIND = "version"
-MODEL, POOL = "model.zip", "pool.zip"
+MODEL, SEED_SET = "model.zip", "pool.zip"
 SAMPLE = "sample/concert.mp3"
 # The shipped versions unpack to under twice their size, and their largest document has 0.3 MB.
 MAX_EXPANSION, MAX_DOCUMENT_BYTES = 16, 2**23
@@ -47,12 +47,14 @@ class Bundle:
     parent_id: str | None
     description: dict[str, Any]
     model: bytes
-    pool: bytes
+    seed_set: bytes
 
     def packed(self) -> bytes:
         header = {"id": self.id, "parent_id": self.parent_id, "description": self.description}
         document = json.dumps(header).encode()
-        return write_archive({document_name(KIND): document, MODEL: self.model, POOL: self.pool})
+        return write_archive(
+            {document_name(KIND): document, MODEL: self.model, SEED_SET: self.seed_set}
+        )
 
     @classmethod
     def unpacked(cls, data: bytes) -> Self:
@@ -65,7 +67,7 @@ class Bundle:
         except ValidationError as error:
             raise DamagedFileError("The version's description is damaged.") from error
         about = header.description.model_dump(exclude_unset=True)
-        files = read_part(data, MODEL, KIND), read_part(data, POOL, KIND)
+        files = read_part(data, MODEL, KIND), read_part(data, SEED_SET, KIND)
         for file in files:
             _check_unpacked_size(file, room)
         return cls(header.id, header.parent_id, about, *files)
@@ -84,14 +86,14 @@ def _check_unpacked_size(archive: bytes, room: int) -> None:
 
 
 def read_bundle(path: Path) -> Bundle:
-    """In a child process: the file's version, once it has answered for its pool and a sample."""
+    """In a child: the file's version, once it has answered for its seed set and a sample."""
     import numpy as np
 
-    from app.learning.files import load_model, load_pool
+    from app.learning.files import load_model, load_seed_set
 
     bundle = Bundle.unpacked(path.read_bytes())
     try:
-        model, pool = load_model(bundle.model), load_pool(bundle.pool)
+        model, seed_set = load_model(bundle.model), load_seed_set(bundle.seed_set)
         if (task := TASKS.get(model.task)) is None:
             raise DamagedFileError(f"The version is for {model.task!r}, which this release lacks.")
         known = {extractor.name for extractor in task.all_extractors}
@@ -105,7 +107,7 @@ def read_bundle(path: Path) -> Bundle:
         # What the version answers with is used as it is stored: "1.5" will not become a number.
         Description.model_validate_json(json.dumps(described | {"metrics": {}}), strict=True)
         _check_classes(task, model.classes)
-        sample = pool[np.arange(min(len(pool), 8))]
+        sample = seed_set[np.arange(min(len(seed_set), 8))]
         probabilities = model.probabilities(sample.views)
         if probabilities.shape[1] != len(model.classes):
             raise DamagedFileError("The version's classes do not match its weights.")
@@ -115,7 +117,7 @@ def read_bundle(path: Path) -> Bundle:
     except DamagedFileError:
         raise
     except Exception as error:  # Whatever a foreign document makes the loader stumble on.
-        raise DamagedFileError("The version's model or pool is damaged.") from error
+        raise DamagedFileError("The version's model or seed set is damaged.") from error
     return bundle
 
 

@@ -22,8 +22,10 @@ def shipped_counterpart(connection: sa.Connection, task: Task, version: Row) -> 
     """This release's form of the shipped model that a version was co-trained from, if it was."""
     if version.origin not in TRAINED_HERE:
         return None
-    pools = sa.select(model_versions.c.id).filter_by(origin="shipped", pool_hash=version.pool_hash)
-    name = (connection.scalar(pools) or "").rpartition("-")[0]
+    seed_sets = sa.select(model_versions.c.id).filter_by(
+        origin="shipped", pool_hash=version.pool_hash
+    )
+    name = (connection.scalar(seed_sets) or "").rpartition("-")[0]
     return next((shipped for shipped in task.shipped if shipped.name == name), None)
 
 

@@ -66,7 +66,7 @@ class Registry:
         self,
         connection: sa.Connection,
         model: bytes,
-        pool: bytes,
+        seed_set: bytes,
         about: Mapping[str, Any],
         **columns: Any,
     ) -> None:
@@ -76,7 +76,7 @@ class Registry:
                 task=description.pop("task"),
                 description=description,
                 model_hash=_keep(connection, model),
-                pool_hash=_keep(connection, pool),
+                pool_hash=_keep(connection, seed_set),
                 **columns,
             )
         )
@@ -130,7 +130,7 @@ class Registry:
             return False
         history = {name: bundle.description[name] for name in HISTORY & bundle.description.keys()}
         parent_id = bundle.parent_id if bundle.parent_id in here else None
-        files = bundle.model, bundle.pool
+        files = bundle.model, bundle.seed_set
         self.save(connection, *files, history, id=bundle.id, origin="imported", parent_id=parent_id)
         audit.record(connection, key_id, "model.imported", bundle.id)
         return True
@@ -164,7 +164,7 @@ class Registry:
     def _install(self, connection: sa.Connection, task: Task, shipped: Shipped) -> None:
         if connection.scalar(sa.select(sa.exists().where(model_versions.c.id == shipped.id))):
             return
-        files = shipped.path.read_bytes(), shipped.pool_path.read_bytes()
+        files = shipped.path.read_bytes(), shipped.seed_set_path.read_bytes()
         self.save(connection, *files, {"note": shipped.note}, id=shipped.id, origin="shipped")
         chosen = sa.select(active_models.c.chosen).where(active_models.c.task == task.name)
         if shipped == task.shipped[0] and not connection.scalar(chosen):

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Protocol
 
 from app.errors import InvalidRequestError
-from app.store.disk import NO_ROOM as NO_ROOM
 from app.store.disk import FileInfo, check_size, disk_errors
 
 DEFAULT_TIMEOUT_S = 4

@@ -11,9 +11,9 @@ from app.store.database import lock
 from app.store.events import Event
 from app.store.feed import touch
 from app.store.import_records import ItemStatus, Outcome, import_result
-from app.store.lanes import Lane
 from app.store.outbox import Outbox
 from app.store.paging import Paging, page
+from app.store.queues import Queue
 from app.store.tables import Row, jobs, loose_files, new_id, now, predictions, tracks
 from app.vocabulary import JobStatus
 
@@ -60,17 +60,17 @@ class JobKind(StrEnum):
     TAGGING = "tagging"
 
     @property
-    def lane(self) -> Lane:
-        return LANES.get(self, Lane.UPLOADS)
+    def queue(self) -> Queue:
+        return QUEUE_OF_KIND.get(self, Queue.UPLOADS)
 
 
-LANES = {
-    JobKind.TRANSCRIPTION: Lane.NOTES,
-    JobKind.IMPORT: Lane.BULK,
-    JobKind.COTRAINING: Lane.MODELS,
-    JobKind.REFILL: Lane.UPKEEP,
-    JobKind.REFIT: Lane.MODELS,
-    JobKind.TAGGING: Lane.UPKEEP,
+QUEUE_OF_KIND = {
+    JobKind.TRANSCRIPTION: Queue.NOTES,
+    JobKind.IMPORT: Queue.BULK,
+    JobKind.COTRAINING: Queue.MODELS,
+    JobKind.REFILL: Queue.UPKEEP,
+    JobKind.REFIT: Queue.MODELS,
+    JobKind.TAGGING: Queue.UPKEEP,
 }
 
 
@@ -84,14 +84,14 @@ class JobRecords:
         kind: JobKind,
         parameters: dict[str, Any],
         key_id: str | None,
-        lane: Lane | None = None,
+        queue: Queue | None = None,
     ) -> str:
         job_id = new_id("job")
         job = {"id": job_id, "kind": kind, "status": JobStatus.QUEUED, "key_id": key_id}
         connection.execute(
             jobs.insert(), job | {"parameters": parameters, "track_id": parameters.get("track_id")}
         )
-        self._outbox.enqueue(connection, lane or kind.lane, kind, job_id)
+        self._outbox.enqueue(connection, queue or kind.queue, kind, job_id)
         return job_id
 
     def get(self, connection: sa.Connection, job_id: str) -> Row:
@@ -131,7 +131,7 @@ class JobRecords:
     def reopen(self, connection: sa.Connection, job: Row) -> None:
         reset = {"status": JobStatus.QUEUED, "error": None, "result": None, "finished_at": None}
         connection.execute(jobs.update().where(jobs.c.id == job.id).values(reset))
-        self._outbox.enqueue(connection, JobKind(job.kind).lane, job.kind, job.id)
+        self._outbox.enqueue(connection, JobKind(job.kind).queue, job.kind, job.id)
 
     def _give_up(
         self, connection: sa.Connection, job_id: str, status: JobStatus, error: Failure | None

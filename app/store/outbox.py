@@ -12,7 +12,7 @@ from app.store import tables
 from app.store.connections import after_commit
 from app.store.database import Database
 from app.store.events import Event as Event
-from app.store.lanes import Lane
+from app.store.queues import Queue
 from app.store.tables import Row, new_id, now
 
 WORKFLOW = "work"
@@ -25,7 +25,7 @@ DBOS_SCHEMA = "dbos"
 class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.on_enqueued: Callable[[Lane], None] = lambda _: None  # For a worker in this process.
+        self.on_enqueued: Callable[[Queue], None] = lambda _: None  # For a worker in this process.
         self.client = DBOSClient(
             system_database_engine=database.engine,
             serializer=DBOSPortableJSONSerializer(),
@@ -48,7 +48,7 @@ class Outbox:
     def enqueue(
         self,
         connection: sa.Connection,
-        lane: Lane,
+        queue: Queue,
         kind: str,
         subject: str,
         part: int = 0,
@@ -58,13 +58,13 @@ class Outbox:
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "workflow_id": f"{subject}/{new_id(kind)}",
-            "queue_name": lane.value,
+            "queue_name": queue.value,
             "app_version": APPLICATION_VERSION,
         }
         if delay_s:
             options["delay_seconds"] = delay_s
         else:
-            after_commit(connection, lane, partial(self.on_enqueued, lane))
+            after_commit(connection, queue, partial(self.on_enqueued, queue))
         self.client.enqueue_in_transaction(connection, options, kind, subject, part)
 
     def announce(self, connection: sa.Connection, event: Event, data: dict[str, Any]) -> None:
@@ -77,7 +77,7 @@ class Outbox:
         payload = {"type": event, "timestamp": now().isoformat(), "data": data}
         delivery = {"id": new_id("msg"), "webhook_id": webhook_id, "status": "pending"}
         connection.execute(tables.deliveries.insert().values(payload=payload, **delivery))
-        self.enqueue(connection, Lane.WEBHOOKS, DELIVERY, delivery["id"])
+        self.enqueue(connection, Queue.WEBHOOKS, DELIVERY, delivery["id"])
 
 
 def subscribers(connection: sa.Connection, event: Event) -> list[Row]:

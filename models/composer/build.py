@@ -102,14 +102,14 @@ def train_both(rows: Sequence[Row], cache: Path, out: Path) -> None:
     for name, chosen in ("model", everything), ("free", [e for e in everything if e[0].free]):
         used, hashes, features = zip(*chosen, strict=True)
         labels, groups = np.array([(row.label, row.group) for row in used]).T
-        model, pool = Composer().trainer().train(features, labels, groups)
+        model, seed_set = Composer().trainer().train(features, labels, groups)
         projector = {**model.projector, PROBE: probe}
         model = replace(model, projector=projector, pool_files=file_marks(hashes))
-        write_files(model, pool, out / name)
+        write_files(model, seed_set, out / name)
 
 
 def main(build: Path, clones: Clones = None, out: Path = HERE) -> None:
-    """Work in BUILD, and write model.zip, free.zip and their pools to --out."""
+    """Work in BUILD, and write model.zip, free.zip and their seed sets to --out."""
     gather(HERE / "sources.toml", build / "sources", clones)
     rows = training_rows(build, build / "sources")
     write_rows(build / "manifest.csv", rows)

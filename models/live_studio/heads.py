@@ -96,17 +96,17 @@ def pool_of(batches: Iterable[Floats]) -> Dataset:
     return Dataset.of(stacked(rows), labels, groups)
 
 
-def shipped_model(pool: Dataset) -> Model:
+def shipped_model(seed_set: Dataset) -> Model:
     """Heads on the cues alone: from the hidden layers they would learn the simulator's habits."""
-    model = fit(pool, members=[Spec(part, (part,), learners.logistic) for part in PARTS])
+    model = fit(seed_set, members=[Spec(part, (part,), learners.logistic) for part in PARTS])
     simulated = model.merger.calibration
     bias = REAL_SCALE * simulated.bias + REAL_BIAS * (np.array(model.classes) == LIVE)
     real = Calibration(REAL_SCALE * simulated.scale, bias)
     return replace(model, merger=replace(model.merger, calibration=real))
 
 
-def write(pool: Dataset, folder: Path) -> None:
+def write(seed_set: Dataset, folder: Path) -> None:
     """Write model.zip, model-pool.zip and the fingerprint of the features that they rest on."""
-    write_files(shipped_model(pool), pool, folder / "model")
+    write_files(shipped_model(seed_set), seed_set, folder / "model")
     recorded = {"model": fingerprint.sha256(folder), "features": fingerprint.features()}
     (folder / fingerprint.FILE).write_text(json.dumps(recorded, indent=2) + "\n")

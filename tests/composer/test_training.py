@@ -54,7 +54,7 @@ def test_credits_alone_teach_a_new_composer_and_no_songwriter(from_manifest):
     }
     labels = np.repeat(list(styles), 12)
     pieces = [example(styles[label](seed), seed) for seed, label in enumerate(labels)]
-    active, pool = ComposerTrainer().train(pieces, labels, np.arange(24).astype(str))
+    active, seed_set = ComposerTrainer().train(pieces, labels, np.arange(24).astype(str))
 
     def chords(seed):
         line = tune(60, seed, step_s=0.7)
@@ -74,7 +74,7 @@ def test_credits_alone_teach_a_new_composer_and_no_songwriter(from_manifest):
     if from_manifest:  # Its column is then a supplier's label too.
         claims = np.array([words.composer for words in catalogue.texts])
         catalogue = replace(catalogue, data=replace(catalogue.data, labels=claims))
-    new = cotrain(Composer(), active, pool, catalogue, Plan(rounds=1))
+    new = cotrain(Composer(), active, seed_set, catalogue, Plan(rounds=1))
     assert new.model.classes == ("Amy Beach", "Tuneful", "unknown")
     assert (new.gate.passed, new.gate.judged_by) == (True, "text")
     assert new.gate.decisions.candidate.found > new.gate.decisions.active.found == 0

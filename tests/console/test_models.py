@@ -32,7 +32,7 @@ def always(label, exported):
     bias = 9.0 * (np.array(model.classes) == label)
     model = replace(model, merger=replace(model.merger, calibration=Calibration(0.0, bias)))
     about = bundle.description | {"gate": LOST}
-    return Bundle(f"always-{label}", bundle.id, about, dump_model(model), bundle.pool).packed()
+    return Bundle(f"always-{label}", bundle.id, about, dump_model(model), bundle.seed_set).packed()
 
 
 def row_of(page, version_id):

@@ -33,7 +33,7 @@ class Catalogue:
         services.prepare()
         self.parts, self.calls, self.decoded = deque(), Counter(), 0
         self.before = lambda _: None
-        services.outbox.enqueue = lambda _c, _lane, *work: self.parts.append((*work, 0)[:3])
+        services.outbox.enqueue = lambda _c, _queue, *work: self.parts.append((*work, 0)[:3])
         run = self.run
         inline = type("Inline", (Context,), {"run": lambda _, *call: run(*call)})
         self.context = inline(services, None, None, threading.Event())

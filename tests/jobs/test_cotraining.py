@@ -121,5 +121,5 @@ def test_a_run_can_be_cancelled_and_saves_nothing(launch):
     until(lambda: server.ok("GET", f"/jobs/{job_id}")["progress"]["stage"] == "fitting the model")
     assert server.ok("POST", "/composer", files={"file": midi()})["probabilities"]
     assert server.ok("POST", f"/jobs/{job_id}/cancel")["status"] == "cancelled"
-    assert cotrain(server)["outcome"] == "nothing_new"  # The lane is free again.
+    assert cotrain(server)["outcome"] == "nothing_new"  # The queue is free again.
     assert {item["origin"] for item in server.ok("GET", "/admin/models")["items"]} == {"shipped"}

@@ -99,8 +99,8 @@ def test_audio_stays_until_the_last_job_that_needs_it_has_ended(context):
 def test_only_a_job_that_transcribes_waits_behind_transcriptions(context):
     label(context, add(context, studio_wav(), "live-studio"), "composer", "Bach")
     with context.services.database.read() as connection:
-        lanes = "SELECT queue_name FROM workflow_status ORDER BY workflow_uuid"
-        assert connection.exec_driver_sql(lanes).scalars().all() == ["uploads", "notes"]
+        queues = "SELECT queue_name FROM workflow_status ORDER BY workflow_uuid"
+        assert connection.exec_driver_sql(queues).scalars().all() == ["uploads", "notes"]
 
 
 def test_audio_stays_if_its_analysis_was_killed(context):

@@ -15,7 +15,7 @@ from app.learning.archive import describe_model, read_part, write_archive
 from app.learning.cotraining import cotrain
 from app.learning.dataset import Dataset, folds
 from app.learning.ensemble import Spec, fit_ensemble
-from app.learning.files import dump_model, dump_pool, load_model, load_pool
+from app.learning.files import dump_model, dump_seed_set, load_model, load_seed_set
 from app.learning.metrics import balanced_accuracy, calibration_error, summarise
 from app.learning.model import Rule
 from app.live_studio import training
@@ -73,11 +73,11 @@ def test_every_head_learns_and_survives_its_file(learner, classes):
 
 
 def test_a_pool_survives_its_file():
-    pool = load_pool(dump_pool(blobs(50)))
-    assert pool.labels.tolist() == blobs(50).labels.tolist()
-    np.testing.assert_allclose(pool.views["mfcc"], blobs(50).views["mfcc"], atol=0.02)
+    seed_set = load_seed_set(dump_seed_set(blobs(50)))
+    assert seed_set.labels.tolist() == blobs(50).labels.tolist()
+    np.testing.assert_allclose(seed_set.views["mfcc"], blobs(50).views["mfcc"], atol=0.02)
     with pytest.raises(DamagedFileError):
-        load_model(dump_pool(pool))
+        load_model(dump_seed_set(seed_set))
 
 
 def test_an_ensemble_is_calibrated():
@@ -164,11 +164,11 @@ class ByRounds(LiveStudio):
         return trainer
 
 
-def cotrained(pool, labelled, others, seen=()):
+def cotrained(seed_set, labelled, others, seen=()):
     """By rounds of pseudo-labels, as for any classifier."""
     data = Dataset.joined([labelled, unlabelled(others)])
     catalogue = replace(Catalogue.of(data), seen=np.isin(data.groups, list(seen)))
-    found = cotrain_catalogue(ByRounds(), training.fit(pool), pool, catalogue, Plan())
+    found = cotrain_catalogue(ByRounds(), training.fit(seed_set), seed_set, catalogue, Plan())
     groups = {
         role: {data.groups[use.row] for use in found.uses if use.role is role} for role in Role
     }
@@ -210,14 +210,16 @@ def test_held_out_artists_are_new_to_both_models():
 
 
 def test_weak_labels_teach_a_classifier_and_are_hidden_from_the_fit_that_the_gate_tests():
-    pool, own = blobs(100, apart=1), blobs(200, 1, apart=1, cue=1)
+    seed_set, own = blobs(100, apart=1), blobs(200, 1, apart=1, cue=1)
     catalogue = replace(Catalogue.of(unlabelled(own)), weak_labels=own.labels)
-    found = cotrain_catalogue(ByRounds(), training.fit(pool), pool, catalogue, Plan(rounds=1))
+    found = cotrain_catalogue(
+        ByRounds(), training.fit(seed_set), seed_set, catalogue, Plan(rounds=1)
+    )
     assert (found.gate.passed, found.gate.judged_by, found.gate.tracks) == (True, "text", 80)
     assert [use.label for use in found.uses] == own.labels.tolist()
 
     noise = replace(catalogue, weak_labels=np.random.default_rng(0).permutation(own.labels))
-    found = cotrain_catalogue(ByRounds(), training.fit(pool), pool, noise, Plan(rounds=1))
+    found = cotrain_catalogue(ByRounds(), training.fit(seed_set), seed_set, noise, Plan(rounds=1))
     assert not found.gate.passed
 
 

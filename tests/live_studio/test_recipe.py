@@ -7,7 +7,7 @@ import pytest
 import scipy.signal
 
 from app.compute.prediction import model_at
-from app.learning.files import load_pool
+from app.learning.files import load_seed_set
 from app.learning.runtime import Network
 from app.listening.describer import HIDDEN_WIDTH, network
 from app.listening.mel import BANDS
@@ -51,9 +51,9 @@ def test_the_recipe_makes_a_model_that_the_service_can_load(tmp_path, monkeypatc
     monkeypatch.setattr(heads, "ROWS", 2)
     heads.write(heads.pool_of(heads.simulated_scenes(tmp_path / "bank", batches=3)), tmp_path)
     model = model_at(tmp_path / "model.zip")
-    pool = load_pool((tmp_path / "model-pool.zip").read_bytes())
-    assert (model.extractors, len(pool)) == ((LISTENING.name,), 6)
-    assert np.isfinite(model.probabilities(pool.views)).all()
+    seed_set = load_seed_set((tmp_path / "model-pool.zip").read_bytes())
+    assert (model.extractors, len(seed_set)) == ((LISTENING.name,), 6)
+    assert np.isfinite(model.probabilities(seed_set.views)).all()
     recorded = json.loads((tmp_path / fingerprint.FILE).read_text())
     assert recorded["model"] == fingerprint.sha256(tmp_path)
 

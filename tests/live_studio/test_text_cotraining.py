@@ -12,10 +12,10 @@ from app.analysis.text import TrackText
 from app.learning import learners
 from app.learning.dataset import Dataset
 from app.learning.ensemble import Spec, fit_ensemble
-from app.learning.files import dump_model, dump_pool, load_model, load_pool
+from app.learning.files import dump_model, dump_seed_set, load_model, load_seed_set
 from app.learning.metrics import balanced_accuracy
 from app.learning.model import Rule
-from app.learning.overlap import file_marks, in_pool
+from app.learning.overlap import file_marks, in_seed_set
 from app.live_studio.analysis import LiveStudio
 from app.live_studio.learned_words import learn_words
 from app.live_studio.text_cotraining import fit_head, live_log_odds, with_weak_labels
@@ -236,9 +236,9 @@ def test_labels_are_judged_on_artists_that_taught_nothing(start):
 
 
 def test_a_pools_files_are_known_by_hash_or_by_their_features(start):
-    pool, others = tracks(200, 3), tracks(200, 4)
-    stored = Dataset.joined([pool[np.arange(5)], others])
+    seed_set, others = tracks(200, 3), tracks(200, 4)
+    stored = Dataset.joined([seed_set[np.arange(5)], others])
     digests = [f"{row:x}".ljust(64, "-") for row in range(len(stored))]
     model = replace(start, pool_files=file_marks(digests[-1:]))
-    found = in_pool(model, load_pool(dump_pool(pool)), digests, stored.views)
+    found = in_seed_set(model, load_seed_set(dump_seed_set(seed_set)), digests, stored.views)
     assert np.flatnonzero(found).tolist() == [0, 1, 2, 3, 4, len(stored) - 1]

@@ -14,7 +14,7 @@ from app.registry.bundle import Bundle, read_bundle
 def exported(task, **changes):
     shipped, name = TASKS[task].shipped[-1], document_name("model")
     model = shipped.path.read_bytes()
-    bundle = Bundle("copy", None, describe_model(model), model, shipped.pool_path.read_bytes())
+    bundle = Bundle("copy", None, describe_model(model), model, shipped.seed_set_path.read_bytes())
     if changes:
         document = json.dumps(json.loads(read_part(model, name, "model")) | changes)
         parts = {name: document.encode(), ARRAYS: read_part(model, ARRAYS, "model")}
@@ -48,6 +48,6 @@ def test_a_version_that_would_fail_every_upload_is_refused(task, changes, cause,
 @pytest.mark.parametrize("name", [document_name("model"), ARRAYS])
 def test_a_small_file_that_unpacks_to_a_large_one_is_refused_unread(name):
     bundle = Bundle.unpacked(exported("live-studio"))
-    swollen = replace(bundle, model=write_archive({name: b"{}," * 4_000_000}), pool=b"")
+    swollen = replace(bundle, model=write_archive({name: b"{}," * 4_000_000}), seed_set=b"")
     with pytest.raises(DamagedFileError, match="unpacks to over"):
         Bundle.unpacked(swollen.packed())

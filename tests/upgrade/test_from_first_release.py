@@ -10,7 +10,6 @@ from tests.sounds import midi, studio_wav
 from tests.upgrade.steps import idle, label, prediction, sound
 
 KEPT = ("id", "external_id", "isrc", "title", "artist", "sha256", "labels", "created_at")
-LIVE_STUDIO = TASKS["live-studio"]
 
 
 @pytest.fixture
@@ -120,7 +119,7 @@ def test_what_the_first_release_stored_opens_whole(launch, backend, release, rec
     assert {"refill", "refit"} <= {job["kind"] for job in jobs}
     successor = new.ok("GET", f"/admin/models/{label(new)['model_version']}")
     assert (successor["origin"], successor["parent_id"]) == ("refit", cotrained)
-    assert successor["extractors"] == [LIVE_STUDIO.extractors[0].name] != ["listening-1"]
+    assert successor["extractors"] == ["listening-3", "hidden-1"]
     assert successor["trained_on"]["labelled"] == 5
     for seed, track in enumerate(stored):
         made = prediction(new, track)

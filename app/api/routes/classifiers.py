@@ -10,8 +10,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from app import errors
 from app.analyses import TASKS, Task
-from app.analysis.answers import Verdict
-from app.analysis.protocol import Version, with_inputs
+from app.analysis.answers import Classification
+from app.analysis.protocol import Version
+from app.analysis.source import with_inputs
 from app.api.guard import guarded_router, needs
 from app.api.state import AppState
 from app.api.uploads import ONE_FILE, OneFile, path_of
@@ -57,7 +58,7 @@ def _add_route(task: Task) -> None:
         f"/{task.name}",
         name=task.operation,
         description=task.__doc__,
-        response_model=task.verdict,
+        response_model=task.answer,
         dependencies=ONE_FILE,
         **needs(Scope.ANALYZE, *REFUSALS, files=True),
     )
@@ -66,14 +67,14 @@ def _add_route(task: Task) -> None:
         form: OneFile,
         options: Annotated[Any, Depends(_from_query(task.options))],
         model_version: Pinned = None,
-    ) -> Verdict:
+    ) -> Classification:
         services = state.services
         version = await run_in_threadpool(services.registry.resolve, task, model_version)
         path = path_of(form.file)
         processes = state.processes_for(path) if _reads_notes(version) else state.processes
-        verdict = await processes.call(explain_file, task, version, path, services.limits, options)
-        count_prediction(task.name, verdict.predicted, version.id)
-        return verdict
+        answer = await processes.call(explain_file, task, version, path, services.limits, options)
+        count_prediction(task.name, answer.predicted, version.id)
+        return answer
 
 
 for each in TASKS.values():

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from app.analyses import TASKS, TaskName
 from app.analysis.answers import Prediction
 from app.analysis.packing import Stored
-from app.analysis.protocol import Extractor
+from app.analysis.source import Extractor
 from app.api import answers
 from app.api.filters import Filtered
 from app.api.guard import guarded_router, needs
@@ -35,7 +35,7 @@ from app.vocabulary import Scope
 router = guarded_router("Catalogue")
 COMPUTING = needs(Scope.READ, NotFoundError, work=True)
 EXPORT_TYPES = {ExportFormat.JSONL: "application/x-ndjson", ExportFormat.CSV: "text/csv"}
-ANY_VERDICT: Any = reduce(or_, (task.verdict for task in TASKS.values()))
+ANY_ANSWER: Any = reduce(or_, (task.answer for task in TASKS.values()))
 
 
 class Change(BaseModel):
@@ -63,7 +63,7 @@ def _stored(
     return content, stored
 
 
-@router.get("/tracks/{track_id}/results/{task}", response_model=ANY_VERDICT, **COMPUTING)
+@router.get("/tracks/{track_id}/results/{task}", response_model=ANY_ANSWER, **COMPUTING)
 def get_result(state: AppState, track_id: str, task: TaskName, model_version: Pinned = None) -> Any:
     """The full answer behind a stored track's prediction, with its evidence or votes.
 
@@ -78,11 +78,11 @@ def get_result(state: AppState, track_id: str, task: TaskName, model_version: Pi
     _, stored = _stored(services, track_id, version.extractors)
     if not has_all(stored, version.extractors):
         raise NotFoundError("The track has no result of this analysis.")
-    verdict = state.processes.run(explain_stored, TASKS[task], version, stored)
+    answer = state.processes.run(explain_stored, TASKS[task], version, stored)
     if model_version or not (made and made.sources):
-        return verdict
+        return answer
     judged = Prediction(made.label, made.confidence, made.probabilities, made.uncertain, 0)
-    return verdict.in_context(judged, made.sources)
+    return answer.in_context(judged, made.sources)
 
 
 @router.get(

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Lane(StrEnum):
+class Queue(StrEnum):
     """Separate queues, so that a backfill never holds up a new upload."""
 
     UPLOADS = "uploads"
