@@ -7,8 +7,8 @@ import numpy as np
 from app.learning.model import Model
 from app.vocabulary import LIVE
 
-# Statistics of a few windows score about this much higher than the whole track's, in standard deviations
-# of the studio tracks' scores. Chosen on released recordings.
+# Statistics of a few windows score about this much higher than the whole track's, in standard
+# deviations of the studio tracks' scores. Chosen on released recordings.
 WINDOW_BIAS = 1.3
 
 
