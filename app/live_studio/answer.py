@@ -10,7 +10,7 @@ from app.learning.dataset import Views
 from app.learning.model import Model
 from app.live_studio.extractors import LISTENING
 from app.live_studio.reasons import reasons_for_live
-from app.live_studio.schema import Evidence, LiveStudioAnswer, Reason
+from app.live_studio.schema import Evidence, LiveReason, LiveStudioAnswer
 from app.live_studio.sources import CERTAIN_FROM
 from app.vocabulary import LIVE, STUDIO
 
@@ -80,7 +80,7 @@ def _evidence(start_s: float, end_s: float, crowd: float, venue: float) -> Evide
     )
 
 
-def _with_reason(stretches: list[Evidence], reason: Reason, live: float) -> list[Evidence]:
+def _with_reason(stretches: list[Evidence], reason: LiveReason, live: float) -> list[Evidence]:
     """A cut-off ending has no crowd or venue to show, and would otherwise score as studio."""
     within = [one for one in stretches if reason.start_s <= one.start_s < reason.end_s]
     best = max(within, key=lambda one: one.live, default=None)

@@ -8,7 +8,7 @@ from scipy.special import logit
 from app.arrays import Floats
 from app.learning.dataset import Views
 from app.learning.model import FLOOR, Model
-from app.live_studio.schema import Reason, ReasonKind
+from app.live_studio.schema import LiveReason, ReasonKind
 from app.live_studio.views import CUE_KINDS, PARTS
 from app.vocabulary import LIVE
 
@@ -17,7 +17,7 @@ CUES = [(part, kind) for part, kinds in CUE_KINDS.items() for kind in dict.fromk
 START, END, CROWD, VENUE, PART = range(5)  # The columns of `evidence`.
 
 
-def reasons_for_live(model: Model, views: Views, evidence: Floats) -> tuple[Reason, ...]:
+def reasons_for_live(model: Model, views: Views, evidence: Floats) -> tuple[LiveReason, ...]:
     """The strongest first, for the `listening-3` views of one track."""
     # Row i lacks CUES[i]. The last two are whole, and one of them then loses the other members.
     altered = {name: np.repeat(view, len(CUES) + 2, axis=0) for name, view in views.items()}
@@ -29,7 +29,7 @@ def reasons_for_live(model: Model, views: Views, evidence: Floats) -> tuple[Reas
         model.merger(votes)[:, model.classes.index(LIVE)].clip(FLOOR, 1 - FLOOR)
     )
     found = [
-        Reason(
+        LiveReason(
             kind, round(float(start_s), 2), round(float(end_s), 2), round(float(whole - less), 2)
         )
         for (kind, start_s, end_s), less in zip(_places(evidence), without, strict=True)

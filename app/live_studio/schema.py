@@ -10,7 +10,7 @@ ReasonKind = Literal["audience", "venue", "fade_in", "cut_off", "sound"]
 
 
 @dataclass(frozen=True)
-class Reason:
+class LiveReason:
     kind: ReasonKind = field(
         metadata=about(
             "`audience`: applause or a crowd. `venue`: a hall. `fade_in`: the track fades in. "
@@ -78,7 +78,7 @@ class LiveStudioAnswer(Classification):
             "Each view's probability of live.", {"opening": 0.6, "middle": 0.55, "ending": 0.99}
         )
     )
-    reasons: tuple[Reason, ...] = field(
+    reasons: tuple[LiveReason, ...] = field(
         metadata=about("What speaks for live in the sound, the strongest first.")
     )
     evidence: tuple[Evidence, ...] = field(

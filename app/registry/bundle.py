@@ -26,6 +26,7 @@ from app.registry.schema import Description
 from app.weights import shipped
 
 if TYPE_CHECKING:
+    from app.learning.dataset import Dataset
     from app.learning.model import Model
 
 KIND = "version"
@@ -87,8 +88,6 @@ def _check_unpacked_size(archive: bytes, room: int) -> None:
 
 def read_bundle(path: Path) -> Bundle:
     """In a child: the file's version, once it has answered for its seed set and a sample."""
-    import numpy as np
-
     from app.learning.files import load_model, load_seed_set
 
     bundle = Bundle.unpacked(path.read_bytes())
@@ -107,13 +106,7 @@ def read_bundle(path: Path) -> Bundle:
         # What the version answers with is used as it is stored: "1.5" will not become a number.
         Description.model_validate_json(json.dumps(described | {"metrics": {}}), strict=True)
         _check_classes(task, model.classes)
-        sample = seed_set[np.arange(min(len(seed_set), 8))]
-        probabilities = model.probabilities(sample.views)
-        if probabilities.shape[1] != len(model.classes):
-            raise DamagedFileError("The version's classes do not match its weights.")
-        if not np.isfinite(probabilities).all():
-            raise DamagedFileError("The version's weights are damaged.")
-        _answer_sample(task, model, described)
+        _answer_sample(task, model, seed_set, described)
     except DamagedFileError:
         raise
     except Exception as error:  # Whatever a foreign document makes the loader stumble on.
@@ -130,11 +123,23 @@ def _check_classes(task: Task, classes: Sequence[str]) -> None:
         raise DamagedFileError("One of the version's classes is empty or repeated.")
 
 
-def _answer_sample(task: Task, model: "Model", described: dict[str, Any]) -> None:
-    """Do what an upload and a stored track will ask of the version once it is active."""
+def _answer_sample(
+    task: Task, model: "Model", seed_set: "Dataset", described: dict[str, Any]
+) -> None:
+    """Do what an upload, a stored track and co-training will ask of the version."""
+    import numpy as np
+
     with Source(shipped(SAMPLE)) as source:
         features = source.features(*task.extractors_named(model.extractors))
+    views = views_for(task, model, [features])
+    # A head that was learned from a catalogue reads views that the seed set lacks.
+    for row in (views, {**views, **seed_set[np.arange(1)].views}):
+        probabilities = model.probabilities(row)
+        if probabilities.shape[1] != len(model.classes):
+            raise DamagedFileError("The version's classes do not match its weights.")
+        if not np.isfinite(probabilities).all():
+            raise DamagedFileError("The version's weights are damaged.")
     task.explain(model, "sample", features, task.options())
-    (prediction,) = task.predict(model, views_for(task, model, [features]))
+    (prediction,) = task.predict(model, views)
     track = TrackInContext(prediction, TrackText(title="Sample", album="Sample"), model=described)
     judge_catalogue(task.context, [track], {})

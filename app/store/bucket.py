@@ -152,7 +152,13 @@ class Bucket:
             self._call(lambda client: client.delete_object(**version))
 
     def info(self, name: str) -> FileInfo:
-        answer = self._call(lambda client: client.head_object(**self._object(name)))
+        try:
+            answer = self._call(lambda client: client.head_object(**self._object(name)))
+        except StoreRefusedError:
+            # An answer to HEAD has no body, so only a GET's names the cause.
+            first_byte = {"Range": "bytes=0-0", **self._object(name)}
+            self._call(lambda client: client.get_object(**first_byte)["Body"].close())
+            raise
         return _info(answer["ContentLength"], answer)
 
     def listed(self, prefix: str) -> Iterator[tuple[str, FileInfo]]:

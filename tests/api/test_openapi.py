@@ -78,6 +78,7 @@ def test_a_generated_client_runs_the_main_calls(server, tmp_path):
         f"{server.url}/openapi.json",
         "--meta",
         "none",
+        "--fail-on-warning",
     )
     assert run(tmp_path, "python", "-c", CLIENT_SCRIPT, server.url, KEY, CONCERT).split() == [
         "live",

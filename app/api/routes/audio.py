@@ -57,12 +57,8 @@ async def get_file(
     track_id: str,
     byte_range: Annotated[str, Header(alias="range", description="As in `bytes=0-1023`.")] = "",
     if_range: Annotated[str, Header(description="Send all of it unless this is its ETag.")] = "",
-    if_match: Annotated[
-        list[str] | None, Header(description="412 unless it has this ETag.")
-    ] = None,
-    if_none_match: Annotated[
-        list[str] | None, Header(description="304 if it has this ETag.")
-    ] = None,
+    if_match: Annotated[str, Header(description="412 unless it has this ETag.")] = "",
+    if_none_match: Annotated[str, Header(description="304 if it has this ETag.")] = "",
 ) -> Response:
     """The bytes that were uploaded, or one range of them."""
     content, read_file = await run_in_threadpool(_find, state.services, track_id)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
 from app.access import audit
 from app.access.keys import Caller
@@ -12,7 +12,7 @@ from app.api.guard import guarded_router, needs
 from app.api.resources import Body
 from app.api.state import AppServices, CurrentCaller
 from app.catalog import operating_point, predictions
-from app.catalog.fields import Text
+from app.catalog.fields import printable
 from app.catalog.judging import in_context
 from app.live_studio.analysis import LiveStudio
 from app.live_studio.context import LiveStudioContext
@@ -22,7 +22,11 @@ from app.vocabulary import LIVE, STUDIO, Scope
 
 router = guarded_router("Models", "/v1/admin")
 TASK = TASKS[LiveStudio.name]
-Word = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=2, max_length=100)]
+Word = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=2, max_length=100),
+    AfterValidator(printable),
+]
 
 
 class OperatingPointRequest(Body):
