@@ -83,15 +83,3 @@ def stored(request, tmp_path_factory):
     process.inbox = inbox
     yield process
     process.kill()
-
-
-def pytest_collection_modifyitems(items):
-    """The files that take longest start first, so that no process is left to finish alone."""
-    slowest = ("test_cli", "test_from_", "test_cotraining", "test_failures", "test_outages")
-    in_process = ("media", "transport", "learning", "live_studio", "transcription", "segments")
-    items.sort(
-        key=lambda item: (
-            not item.path.name.startswith(slowest),
-            item.path.parent.name in in_process,
-        )
-    )

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import fluidsynth
 import numpy as np
 import soxr
 
@@ -17,6 +16,8 @@ BEND_PER_CENT = 8192 / 200
 
 class Soundfonts:
     def __init__(self, folder: Path) -> None:
+        import fluidsynth  # It needs a system library, which only rendering does.
+
         options = {"synth.reverb.active": 0, "synth.chorus.active": 0}
         self._synth = fluidsynth.Synth(gain=0.5, samplerate=2 * RATE_HZ, **options)
         self._fonts = [self._synth.sfload(str(path)) for path in sorted(folder.rglob("*.sf2"))]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -30,9 +31,11 @@ for form in ExportFormat:
 
 
 def run(folder, program, *arguments):
+    programs = Path(sys.executable).parent  # The client's generator calls ruff.
     done = subprocess.run(
-        [Path(sys.executable).parent / program, *arguments],
+        [programs / program, *arguments],
         cwd=folder,
+        env=os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"},
         capture_output=True,
         text=True,
     )
