@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from app.analysis.context import Context
 from app.analysis.packing import Features
-from app.analysis.source import Extractor
+from app.analysis.source import Extractor, Source
 from app.media.kinds import Kind
 from app.vocabulary import plain
 from app.weights import shipped, version_of
@@ -147,6 +147,10 @@ class Classifier(Analysis, Generic[Options]):
         self, model: Model, version_id: str, features: Features, options: Options
     ) -> Classification:
         """The full answer for one track."""
+
+    def is_too_close(self, source: Source, features: Features, answer: Classification) -> bool:
+        """Whether an answer from estimated features is worth computing the exact ones for."""
+        return False
 
     @abstractmethod
     def trainer(self) -> Trainer[Any]: ...

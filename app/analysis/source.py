@@ -44,8 +44,8 @@ def with_inputs(extractors: Iterable[Extractor]) -> list[Extractor]:
 class Source:
     """Computes each extractor's features once, unless they are among the `stored` ones.
 
-    `path` is None where only stored features are left. A `quick` source takes an extractor's
-    estimate where it has one, so its features must not be stored.
+    `path` is None where only stored features are left. While it is `quick`, a source takes an
+    extractor's estimate where it has one.
     """
 
     def __init__(
@@ -56,9 +56,10 @@ class Source:
         *,
         quick: bool = False,
     ) -> None:
-        self._quick = quick
+        self.quick = quick
         self._path, self.limits, self._stored = path, limits, stored or {}
         self._computed: dict[str, Features] = {}
+        self._estimated: dict[str, Features] = {}
         self._passes: dict[Callable[[Recording], Any], Any] = {}
         self._warnings: list[str] = []
         self._recording: Recording | None = None
@@ -108,14 +109,15 @@ class Source:
         return {name: array for one in extractors for name, array in self._of(one).items()}
 
     def computed(self) -> Stored:
-        """The features that were not stored before."""
+        """The features that were not stored before, without any estimates."""
         return {name: Packed.of(found, self.warnings) for name, found in self._computed.items()}
 
     def _of(self, extractor: Extractor) -> Features:
         if packed := self._stored.get(extractor.name):
             self.warn(packed.warnings)
             return packed.unpack()
-        if extractor.name not in self._computed:
-            compute = extractor.estimate if self._quick else None
-            self._computed[extractor.name] = (compute or extractor.compute)(self)
-        return self._computed[extractor.name]
+        estimate = extractor.estimate if self.quick else None
+        found = self._estimated if estimate else self._computed
+        if extractor.name not in found:
+            found[extractor.name] = (estimate or extractor.compute)(self)
+        return found[extractor.name]

@@ -45,8 +45,11 @@ def views_for(task: Task, model: Model, rows: Sequence[Features]) -> Views:
 def explain(
     task: Classifier[Options], version: Version, source: Source, options: Options
 ) -> Classification:
-    features = source.features(*version.extractors)
-    answer = task.explain(model_at(version.path), version.id, features, options)
+    model, features = model_at(version.path), source.features(*version.extractors)
+    answer = task.explain(model, version.id, features, options)
+    if source.quick and task.is_too_close(source, features, answer):
+        source.quick = False
+        return explain(task, version, source, options)
     return replace(answer, warnings=(*source.warnings, *answer.warnings))
 
 

@@ -26,7 +26,8 @@ from app.segments.analysis import SEGMENTS
 from app.vocabulary import LIVE, STUDIO, match_name
 
 if TYPE_CHECKING:
-    from app.analysis.answers import Prediction
+    from app.analysis.answers import Classification, Prediction
+    from app.analysis.source import Source
     from app.analysis.trainer import Trainer
     from app.arrays import Floats
     from app.learning.dataset import Views
@@ -98,6 +99,13 @@ class LiveStudio(Classifier[LiveStudioOptions]):
         if options.live_share is None:
             return answer
         return at_odds(answer, logit(answer.probabilities[LIVE]) + logit(options.live_share))
+
+    def is_too_close(self, source: Source, features: Features, answer: Classification) -> bool:
+        from app.live_studio.window_bias import CLOSE_LOG_ODDS, LONGEST_WHOLE_S
+
+        close = abs(logit(answer.probabilities[LIVE])) < CLOSE_LOG_ODDS
+        short = source.recording.duration_s <= LONGEST_WHOLE_S
+        return "from_windows" in features and close and short
 
     def trainer(self) -> Trainer[Any]:
         from app.live_studio.training import LiveStudioTrainer

@@ -37,7 +37,7 @@ EM_STEPS = 3  # More change nothing on released recordings.
 FEWEST_ARTISTS = 3  # On each side. With fewer, a fold's head would have nothing to learn from.
 # These were chosen on 821 released recordings. The AUC moves little with any one of them.
 RIDGE = 0.3  # For rows of unit length.
-CROWD_LOG_ODDS = 2.5  # From which the starting model alone makes a track a positive.
+CROWD_LOG_ODDS = 3.25  # From which the starting model alone makes a track a positive.
 HEAD_SHARE = 0.5  # Of the head's evidence. The starting model already has the rest.
 HALF_TRUST_ARTISTS = 15  # With this many positive artists, the head gets half of its weight.
 HALF_FITTED_ARTISTS = 100  # With this many marked, (a, b, c) are halfway to the regression's.

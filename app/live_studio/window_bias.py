@@ -10,6 +10,9 @@ from app.vocabulary import LIVE
 # Statistics of a few windows score about this much higher than the whole track's, in standard
 # deviations of the studio tracks' scores. Chosen on released recordings.
 WINDOW_BIAS = 1.3
+# What is left of the difference has a standard deviation of about 0.7 in log odds. An answer that
+# close to even odds is given from the whole track, unless decoding it would take seconds.
+CLOSE_LOG_ODDS, LONGEST_WHOLE_S = 1.0, 600
 
 
 def for_windows(model: Model) -> Model:

@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 
 import numpy as np
@@ -7,15 +7,16 @@ import pytest
 import soxr
 
 from app.analysis.source import Source
-from app.compute.prediction import explain, model_at, shipped_version
+from app.compute.prediction import explain, explain_file, model_at, shipped_version
 from app.errors import SilentError, TooShortError
 from app.evaluation import copies
 from app.listening.mel import mel_filters
 from app.live_studio import paper
 from app.live_studio.analysis import LiveStudio
-from app.live_studio.extractors import LISTENING
+from app.live_studio.extractors import HIDDEN, LISTENING
 from app.live_studio.views import CUE_KINDS
 from app.media.encode import encode
+from app.media.limits import DEFAULT_LIMITS
 from models.live_studio import fingerprint
 from tests.sounds import RATE_HZ, concert, render, tune, wav
 
@@ -129,6 +130,24 @@ def test_a_preview_without_a_crowd_is_less_sure_than_the_whole_track(answer):
 def test_what_cannot_be_judged_is_refused(answer, samples, error):
     with pytest.raises(error):
         answer(wav(samples))
+
+
+def test_a_cotrained_version_answers_a_close_call_from_the_whole_track(tmp_path):
+    (path := tmp_path / "track").write_bytes(saved("studio", "clean"))
+    shipped = shipped_version(TASK)
+    cotrained = replace(shipped, extractors=(LISTENING, HIDDEN))
+
+    def as_if_stored(version, live_share):
+        options = TASK.options(live_share)
+        with Source(path) as source:
+            stored = explain(TASK, version, source, options)
+        return explain_file(TASK, version, path, DEFAULT_LIMITS, options) == stored
+
+    usual = explain_file(TASK, shipped, path, DEFAULT_LIMITS, TASK.options())
+    to_even_odds = usual.probabilities["studio"]
+    assert as_if_stored(cotrained, to_even_odds)
+    assert not as_if_stored(cotrained, 0.05)
+    assert not as_if_stored(shipped, to_even_odds)
 
 
 def test_the_mel_filters_are_triangles_that_add_up_to_one():
