@@ -63,6 +63,8 @@ class ComposerContext(Context):
         return judged
 
     def review_reasons(self, track: TrackInContext, judgement: Judgement) -> dict[str, float]:
+        if text.repeats_credit(track.text, track.label, track.reviewed):
+            track = replace(track, label=None)
         reasons, sources = super().review_reasons(track, judgement), judgement.sources
         if track.label:
             return reasons
@@ -91,6 +93,9 @@ def _judged(track: TrackInContext, others: Evidence | None) -> Judgement:
         final, none = _prediction(own, probabilities), _none(probabilities)
         if any(_contradicts(own, one.classes) for one in (credit, title) if one):
             final = replace(final, uncertain=True)
+    # A verdict has only this figure, so it counts the chance that no known composer wrote it.
+    if final.label and (weighed or own.details):
+        final = replace(final, confidence=round(probabilities[final.label], 6))
     album = album or others
     sources = ComposerSources(
         notes,

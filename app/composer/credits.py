@@ -28,18 +28,15 @@ WORK_TITLE = re.compile(r".*?\b(?:op|opus|bwv|hwv|kv?|d|rv)\.? ?\d+|.*(?=[:,-] +
 def prepared(active: Model, catalogue: Catalogue) -> Catalogue:
     """With labels as classes, weak labels from credits and titles, and works as their groups."""
     data = catalogue.data
-    labels = np.array(data.labels, object)
-    # A manifest's `composer` is stored as a credit and as a supplier's label.
-    claimed = ~catalogue.reviewed & np.array([bool(one.composer) for one in catalogue.texts], bool)
-    popular = [bool(one.genre) and not text.is_classical(one) for one in catalogue.texts]
-    labels[claimed & np.array(popular, bool)] = ""
+    claims = zip(catalogue.texts, data.labels, catalogue.reviewed, strict=True)
+    credited = np.array([text.repeats_credit(*claim) for claim in claims], bool)
+    labels = np.where(credited, "", data.labels).astype(object)
     if (given := labels != "").any():
         labels[given] = label_classes(active, data.labels[given], catalogue.reviewed[given])
     labels = labels.astype(str)
     classes = [name for name in dict.fromkeys([*active.classes, *labels.tolist()]) if name]
     works = np.array([_work(*one) for one in zip(catalogue.texts, catalogue.albums, strict=True)])
     weak = credit_classes(classes, catalogue.texts, works, _other_music(active, catalogue))
-    labels[claimed & (labels == UNKNOWN) & (weak != "")] = ""
     weak = _thinned(np.where(labels == "", weak, ""))
     # One pianist may play every work of a composer, and a test by artist could then hold out none.
     by_work = ~np.isin(weak, ["", UNKNOWN])

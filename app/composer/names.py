@@ -7,6 +7,7 @@ A class is a surname. It stands for its best-known bearer, so "J.S. Bach", "Bach
 import re
 import unicodedata
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from app.composer.people import OTHERS, SHIPPED, Person
@@ -18,6 +19,7 @@ UNNAMED = (UNKNOWN, OTHER_MUSIC)
 # Other musicians whose whole name is a part of a famous one.
 NAMESAKES = frozenset({"giuseppe scarlatti", "sebastian bach"})
 LONGEST_NAME_WORDS = 8
+LIKENESS = 0.8  # Above it two spellings are one given name, as Ludvig and Ludwig are. Stated.
 PARTICLES = frozenset({"van", "von", "v"})
 ANONYMOUS = frozenset({
     UNKNOWN, "unknown composer", "unknown artist", "anon", "anonymous", "trad", "traditional",
@@ -52,12 +54,21 @@ def _in_order(typed: str) -> list[str]:
     return _words(f"{given} {surname}") or _words(typed)
 
 
+def _spells(word: str, name: str) -> bool:
+    """Whether a word is the name, an abbreviation of it or a close spelling."""
+    if name.startswith(word):
+        return True
+    if not name.isascii():
+        return word.startswith(name)
+    return word[0] == name[0] and SequenceMatcher(None, word, name).ratio() > LIKENESS
+
+
 def _fits(typed: list[str], given: list[list[str]]) -> bool:
     """Whether the typed words are some of the given names or their initials, in order."""
     if not typed or not given:
         return not typed
     word, spellings = typed[0], given[0]
-    if word in spellings and _fits(typed[1:], given[1:]):
+    if any(_spells(word, name) for name in spellings) and _fits(typed[1:], given[1:]):
         return True
     # Initials may run together, as in "JS Bach".
     if len(word) <= len(given) and any(name[0] == word[0] for name in spellings):
@@ -78,6 +89,7 @@ def _joined(words: list[str]) -> list[str]:
 @lru_cache(maxsize=65536)
 def person_named(typed: str) -> Person | None:
     """The well-known composer whom the whole text names, if any."""
+    typed = re.sub("['\u2019\u02b9]", "", unicodedata.normalize("NFKC", typed))  # As in Il'yich.
     words = _joined(_in_order(typed))
     if len(words) > LONGEST_NAME_WORDS:
         return None
@@ -87,14 +99,14 @@ def person_named(typed: str) -> Person | None:
     person = found.pop()
     if (dates := DATES.search(typed)) and abs(int(dates[1]) - person.born) > 1:
         return None
-    extra = {"Mendelssohn": {"bartholdy"}, "Beethoven": PARTICLES}.get(person.surname, set())
-    rest = [word for word in words if word not in SURNAMES and word not in extra]
-    return person if _fits(rest, [name.split("/") for name in person.given.split()]) else None
+    particles = _words(person.particles)
+    rest = [word for word in words if word not in SURNAMES and word not in particles]
+    return person if _fits(rest, [_words(name) for name in person.given.split()]) else None
 
 
 def canonical(typed: str) -> str:
     """The class that a name stands for: a shipped one, `unknown`, or else the name as typed."""
-    if (person := person_named(typed)) in SHIPPED and person:
+    if (person := person_named(typed)) and person in SHIPPED:
         return person.surname
     return UNKNOWN if " ".join(_words(typed)) in ANONYMOUS else " ".join(typed.split())
 

@@ -136,7 +136,7 @@ class ComposerAnswer(Classification):
             "composer": stored.label,
             "declined": None if stored.label else self.declined if kept else otherwise,
             "none_probability": none,
-            "confidence": stored.confidence,
+            "confidence": max(stored.probabilities.values()),
             "probabilities": stored.probabilities,
             "uncertain": stored.uncertain,
             "sources": sources,

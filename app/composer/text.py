@@ -1,32 +1,37 @@
 """The composers that a track's credit and titles point to. Importing this costs nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from app.analysis.text import TrackText
 from app.composer import names
 
 LONGEST_TEXT = 400  # Characters that are read of any field.
-# A thematic catalogue's prefix, and whose it is. Single letters need their full stop or a genre.
+# A thematic catalogue's prefix, and whose it is.
 CATALOGUES = {
-    r"BWV(?![ .]*Anh)": "Bach",
-    "BuxWV": "Buxtehude",
+    r"(?i:BWV(?![ .]*Anh))": "Bach",
+    "(?i:BuxWV)": "Buxtehude",
+    "(?i:HWV)": "Handel",
+    r"(?i:Hob(?:oken)?\.? ?[IVX]+[a-z]?[:/.]?)": "Haydn",
+    r"(?i:K\.? ?V)": "Mozart",
+    "(?i:MWV ?[A-Z])": "Mendelssohn",
+    "(?i:TWV)": "Telemann",
+    "WAB": "Bruckner",
+    "(?i:WWV)": "Wagner",
+}
+# Other catalogues share these, as Tartini's does "D.", so a name in the title overrules them.
+SHORT_PREFIXES = {
     r"D\.": "Schubert",
-    "HWV": "Handel",
-    r"Hob(?:oken)?\.? ?[IVX]+[a-z]?[:/.]?": "Haydn",
-    r"(?:K\.|K\.? ?V)": "Mozart",
+    r"[Kk]\.": "Mozart",
     "Kk": "Scarlatti",
-    "MWV ?[A-Z]": "Mendelssohn",
     "RV": "Vivaldi",
     "Sz": "Bartók",
-    "TWV": "Telemann",
-    "WAB": "Bruckner",
     "Wq": "C.P.E. Bach",
-    "WWV": "Wagner",
 }
-BESIDE_A_FORM = {"K": "Mozart", "D": "Schubert", r"S\.?": "Liszt"}
+BESIDE_A_FORM = {"K": "Mozart", "D": "Schubert", "S": "Liszt"}
 SCARLATTI_SONATAS = 555  # Kirkpatrick's numbers are written "K." like Köchel's.
 NOT_SCARLATTI = re.compile(r"\b(?:piano|violin|klavier|church)\s*sonat|\bsonata no\b|\b[iv]+\. ")
 FORM = re.compile(
@@ -40,14 +45,22 @@ CLASSICAL_GENRE = re.compile(
     r"\b(?:classical|klassik|classique|class?ica|erudita|baroque|barock|opera|chamber music|"
     r"symphon(?:y|ie)|sonata|классика|классическая)\b|古典|クラシック"
 )
-SEGMENTS = re.compile(r"[:()\[\]|_]|\s[-\u2013\u2014]\s")
-ARRANGER = re.compile(
+SEGMENTS = re.compile(r"[:()\[\]|_《》「」【】]|\s[-\u2013\u2014]\s")
+TRACK_NUMBER = re.compile(r"^\d{1,3}[. ]+")
+# What a credit holds beside the composer: other people's parts, and notes on the composer's.
+NOT_THE_COMPOSER = re.compile(
     r"[,(\[]?\s*\b(?:arr|arranged|orch|orchestrated|transcr|transcribed|ed)(?:\.|\s+by\b).*?"
-    r"(?=;|$)|[^;]*\((?:arr|arranger|orch)\.?\)",
+    r"(?=;|$)|[^;]*[(\[](?:arr|orch|transcr|lyric|librett)\w*\.?[)\]]|"
+    r"[(\[]?\b(?:composer|composed by|attr(?:ib)?|attributed(?: to)?)\b[.:]?[)\]]?",
     re.IGNORECASE,
 )
 COMMON_SURNAMES = frozenset({"barber", "byrd", "franck", "joplin", "ravel", "wagner", "weber"})
-NO_CREDIT = re.compile(r"unknown.*|various.*|none|n ?/? ?a|\W*", re.IGNORECASE)
+NO_CREDIT = re.compile(
+    r"\W*(?:unknown.*|various.*|none|null|n ?/? ?a|not applicable|tb[acd]|"
+    r"public domain|dom[ií]nio p[uú]blico|domaine public|p\.?d|d\.?p|copyright control|"
+    r"desconhecido|desconocido|inconnu|unbekannt|неизвест\w+|未知|不明|)\W*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,11 @@ class Mention:
 def credit(text: TrackText) -> Mention | None:
     """Whom the composer field credits, arrangers apart."""
     return _credit(text.composer[:LONGEST_TEXT].strip()) if text.composer else None
+
+
+def repeats_credit(text: TrackText, label: str | None, reviewed: bool) -> bool:
+    """A form's or manifest's `composer` is also stored as a label, and counts only as a credit."""
+    return bool(label and not reviewed) and text.composer not in (None, "", names.UNKNOWN)
 
 
 def title(text: TrackText) -> Mention | None:
@@ -85,8 +103,13 @@ def _has_form(words: str) -> bool:
 def _credit(words: str) -> Mention | None:
     if NO_CREDIT.fullmatch(words):
         return None
-    people = tuple(_people(ARRANGER.sub("", words)))
+    people = tuple(_people(NOT_THE_COMPOSER.sub("", _plain(words))))
     return Mention(people, words, _are_common(people)) if people else None
+
+
+def _plain(words: str) -> str:
+    """With the ASCII forms of East Asian punctuation."""
+    return unicodedata.normalize("NFKC", words).replace("、", "; ")
 
 
 def _are_common(people: Sequence[str]) -> bool:
@@ -112,32 +135,27 @@ def _people(words: str) -> Iterator[str]:
 @lru_cache(maxsize=4096)
 def in_title(words: str) -> Mention | None:
     """By a catalogue number, or else by a name that stands apart or leads the title."""
-    words = words[:LONGEST_TEXT]
-    return _catalogue_number(words) or _named(words)
+    words = TRACK_NUMBER.sub("", _plain(words[:LONGEST_TEXT]))
+    if numbered := _numbered(words, CATALOGUES):
+        return numbered
+    named = _named(words)
+    numbered = _numbered(words, SHORT_PREFIXES | (BESIDE_A_FORM if _has_form(words) else {}))
+    if named and numbered and set(map(names.canonical, named.people)) <= set(numbered.people):
+        return replace(named, bare=False)
+    return named or numbered
 
 
-def _catalogue_number(words: str) -> Mention | None:
-    for prefix, composer in (CATALOGUES | (BESIDE_A_FORM if _has_form(words) else {})).items():
-        flags = re.IGNORECASE if len(prefix) > 3 or prefix.endswith("WV") else re.NOFLAG
-        if found := re.search(rf"(?<![^\W_]|\.){prefix}\.?[ _]?(\d{{1,4}})(?!\d)", words, flags):
-            if (
-                (named := _named(words))
-                and len(prefix) < 4
-                and composer not in map(names.canonical, named.people)
-            ):
-                return named  # Other catalogues share these letters, as Tartini's does "D.".
-            lower = words.lower()
-            either = (
-                found[0].startswith("K")
-                and "V" not in found[0].upper()
-                and composer == "Mozart"
-                and "sonat" in lower
+def _numbered(words: str, prefixes: Mapping[str, str]) -> Mention | None:
+    for prefix, composer in prefixes.items():
+        if found := re.search(rf"(?<![^\W_]|\.){prefix}\.?[ _]?(\d{{1,4}})(?!\d)", words):
+            or_scarlatti = (
+                re.match(r"k[\W_]*\d", found[0].lower())
                 and int(found[1]) <= SCARLATTI_SONATAS
-                and not NOT_SCARLATTI.search(lower)
+                and "sonat" in words.lower()
+                and not NOT_SCARLATTI.search(words.lower())
             )
-            if either and named:
-                return Mention(named.people, found[0], bare=False)
-            return Mention((composer, "Scarlatti") if either else (composer,), found[0], False)
+            people = (composer, "Scarlatti") if or_scarlatti else (composer,)
+            return Mention(people, found[0], bare=False)
     return None
 
 
@@ -145,7 +163,7 @@ def _named(words: str) -> Mention | None:
     """As in "Chopin: Nocturne" and "Chopin Nocturne", but not "Variations on a Theme of Chopin"."""
     segments = [segment.strip() for segment in SEGMENTS.split(words)]
     leading = re.sub(r"['\u2019]s\b", "", segments[0]).split()
-    starts = [" ".join(leading[:count]) for count in (3, 2, 1)] if _has_form(words) else []
+    starts = [" ".join(leading[:count]) for count in (3, 2, 1)] if _has_form(segments[0]) else []
     for segment in (*segments, *starts):
         if segment and not re.match(r"(?:arr|after|feat|ft|with)\b", segment, re.IGNORECASE):
             people = tuple(_people(segment))

@@ -41,7 +41,7 @@ def judged(own, **words):
 
 def test_without_text_the_prediction_is_the_models_own():
     final, sources, _ = judged(SURE_OF_MOZART, title="Allegro", composer="Unknown Composer")
-    assert final == SURE_OF_MOZART
+    assert final == replace(SURE_OF_MOZART, confidence=0.97)
     assert asdict(sources) == {
         "notes": {"composer": "Mozart", "probability": pytest.approx(0.97)},
         "credit": None,
@@ -55,7 +55,8 @@ def test_without_text_the_prediction_is_the_models_own():
     "credit",
     [
         "Frédéric Chopin", "CHOPIN", "Chopin, Fryderyk (1810-1849)", "Chopin, arr. Godowsky",
-        "F. Chopin; Mikuli (arr.)", "Chopin (orch. Glazunov)",
+        "F. Chopin; Mikuli (arr.)", "Chopin (orch. Glazunov)", "Fr. Chopin [Composer]",
+        "attr. Chopin", "Chopin; Roy Douglas (orchestrator)", "肖邦\uff081810-1849\uff09",
     ],
 )  # fmt: skip
 def test_a_credit_settles_notes_that_are_unsure(credit):
@@ -82,6 +83,25 @@ def test_a_credit_that_the_notes_contradict_stands_and_goes_to_review(credit, na
     assert "credit_contradicts_audio" not in judged(heard("Mozart", 0.6), composer=credit)[2]
 
 
+@pytest.mark.parametrize("credit", ["Public Domain", "Copyright Control", "[unknown]", "不明", "-"])
+def test_a_placeholder_is_no_credit(credit):
+    final, sources, _ = judged(SURE_OF_MOZART, composer=credit)
+    assert (final.label, sources.credit) == ("Mozart", None)
+
+
+@pytest.mark.parametrize(
+    ("credit", "own", "reasons"),
+    [
+        ("Mozart, arr. Busoni", SURE_OF_MOZART, set()),
+        ("Public Domain", SURE_OF_MOZART, set()),
+        ("J.S. Bach", SONG, {"uncertain", "credit_contradicts_audio"}),
+    ],
+)
+def test_a_manifests_credit_is_reviewed_as_a_tags_is(credit, own, reasons):
+    track = TrackInContext(own, TrackText(composer=credit), label=Composer().label(credit))
+    assert set(CONTEXT.review_reasons(track, *judge(CONTEXT, [track], {}))) == reasons
+
+
 def test_the_notes_choose_within_a_shared_credit():
     for credit in ("Schubert/Liszt", "Schubert-Liszt", "Franz Schubert; Franz Liszt"):
         assert judged(heard("Liszt", 0.3), composer=credit)[0].label == "Liszt"
@@ -102,6 +122,11 @@ def test_a_song_gets_no_name_from_a_bare_surname():
         ("J.S. Bach - Air", ["J.S. Bach"]),
         ("Gymnopédie No. 1 (Satie)", ["Satie"]),
         ("Beethoven's Symphony No. 5", ["Beethoven"]),
+        ("Beethoven's 5th Symphony", ["Beethoven"]),
+        ("Sonata in B minor, S. 178", ["Liszt"]),
+        ("01. Chopin: Nocturne", ["Chopin"]),
+        ("肖邦\uff1a夜曲", ["肖邦"]),
+        ("Bach, C.P.E.: Concerto", []),
         ("Saint-Saëns: The Swan", ["Saint-Saëns"]),
         ("Grieg & Schumann: Piano Concertos", ["Grieg", "Schumann"]),
         ("Toccata and Fugue in D minor, BWV 565", ["Bach"]),
@@ -171,5 +196,6 @@ def test_any_text_gives_probabilities_whatever_the_tracks_order(words):
     assert album(*reversed(tracks)) == judgements[::-1]
     for one in judgements:
         assert sum(one.prediction.probabilities.values()) == pytest.approx(1, abs=1e-4)
-        best = one.prediction.confidence * (1 - one.sources.none_probability)
+        best = max(one.prediction.probabilities.values()) * (1 - one.sources.none_probability)
         assert (one.prediction.label is not None) == (best > 0.5)
+        assert best <= 0.5 or one.prediction.confidence == pytest.approx(best, abs=1e-4)

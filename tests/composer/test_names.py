@@ -9,15 +9,23 @@ SPELLINGS = {
     "Bach": [
         " bach ", "J.S. Bach", "JS Bach", "J. S. BACH", "Bach, J. S.", "Bach J.S.",
         "Johann Sebastian Bach", "Bach, Johann Sebastian (1685-1750)", "Jean-Sébastien Bach",
+        "Johan Sebastian Bach", "Иоганн Себастьян Бах", "J.S.バッハ", "요한 제바스티안 바흐",
+        "ヨハン・ゼバスティアン・バッハ", "约翰·塞巴斯蒂安·巴赫",
     ],
-    "Beethoven": ["Ludwig van Beethoven", "Beethoven, Ludwig van", "L. v. Beethoven"],
+    "Beethoven": [
+        "Ludwig van Beethoven", "Beethoven, Ludwig van", "L. v. Beethoven", "路德维希·范·贝多芬",
+        "Beethoven (貝多芬)", "ルートヴィヒ・ヴァン・ベートーヴェン", "루트비히 판 베토벤",
+    ],
     "Chopin": ["Frédéric Chopin", "Fryderyk Chopin", "F. Chopin", "Шопен"],
     "Handel": ["Händel", "Georg Friedrich Haendel", "G.F. Handel"],
     "Haydn": ["Joseph Haydn", "Franz Joseph Haydn", "F.J. Haydn"],
     "Mendelssohn": ["Felix Mendelssohn-Bartholdy", "Mendelssohn Bartholdy, Felix"],
     "Rachmaninoff": ["Rachmaninov", "Sergei Rachmaninov", "Rachmaninow, Sergej"],
     "Scarlatti": ["D. Scarlatti", "Domenico Scarlatti"],
-    "Tchaikovsky": ["Pyotr Ilyich Tchaikovsky", "P. I. Tschaikowski", "Чайковский"],
+    "Tchaikovsky": [
+        "Pyotr Ilyich Tchaikovsky", "P. I. Tschaikowski", "Tchaikovsky, Pyotr Il'yich",
+        "Чайковский", "Пётр Ильич Чайковский", "Чайковский П.И.",
+    ],
     "unknown": ["Unknown", "Anon.", "Traditional", "Various Artists"],
 }  # fmt: skip
 OTHERS = [
@@ -25,6 +33,8 @@ OTHERS = [
     "Sebastian Bach", "Johann Sebastian Bach (1748-1778)", "Clara Schumann", "C. Schumann",
     "Leopold Mozart", "Michael Haydn", "Fanny Mendelssohn", "Alessandro Scarlatti", "Janis Joplin",
     "Boris Tchaikovsky", "Offenbach", "Bach/Gounod", "Bach-Busoni", "Schubert-Liszt",
+    "Frank Schubert", "Борис Чайковский", "C.P.E.バッハ", "ヨハン・クリスティアン・バッハ",
+    "克拉拉·舒曼", "클라라 슈만", "ファニー・メンデルスゾーン",
 ]  # fmt: skip
 
 

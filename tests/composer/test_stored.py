@@ -1,5 +1,6 @@
 """Credits and titles through the API."""
 
+from app.composer.people import SHIPPED
 from tests.sounds import midi
 
 
@@ -18,3 +19,8 @@ def test_a_stored_tracks_prediction_follows_its_title_and_credit(server):
     result = server.ok("GET", f"{path}/results/composer")
     assert (result["composer"], result["none_probability"]) == (None, 1)
     assert result["declined"]
+
+
+def test_the_task_lists_only_names(server):
+    (task,) = (task for task in server.ok("GET", "/tasks")["items"] if task["name"] == "composer")
+    assert sorted(task["labels"]) == sorted(person.surname for person in SHIPPED)

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from app.analysis.candidate import cotrain
 from app.analysis.catalogue import Catalogue, Plan
@@ -46,8 +45,7 @@ def test_training_learns_two_styles_and_no_class_for_a_shared_credit():
     assert explain(model, "", unseen[1], ["wild"]).composer == "Wild"
 
 
-@pytest.mark.parametrize("from_manifest", [False, True])
-def test_credits_alone_teach_a_new_composer_and_no_songwriter(from_manifest):
+def test_credits_alone_teach_a_new_composer_and_no_songwriter():
     styles = {
         "Tuneful": lambda seed: tune(80, seed),
         "unknown": lambda seed: tune(80, seed, step_s=2),
@@ -62,18 +60,15 @@ def test_credits_alone_teach_a_new_composer_and_no_songwriter(from_manifest):
 
     tracks = [
         *((chords(n), TrackText(f"Ballad, Op. {n}", composer="Amy Beach")) for n in range(30)),
-        *(
-            (styles["unknown"](100 + n), TrackText("Baby", composer="Sting", genre="Pop"))
-            for n in range(20)
-        ),
+        *((styles["unknown"](100 + n), TrackText("Baby", composer="Sting")) for n in range(20)),
     ]
     views = views_for(Composer(), active, [example(notes, 0)[0] for notes, _ in tracks])
     artists = ["One Pianist"] * 30 + [f"Singer {n}" for n in range(20)]
-    catalogue = Catalogue.of(Dataset.of(views, [""] * 50, artists))
-    catalogue = replace(catalogue, texts=[words for _, words in tracks])
-    if from_manifest:  # Its column is then a supplier's label too.
-        claims = np.array([words.composer for words in catalogue.texts])
-        catalogue = replace(catalogue, data=replace(catalogue.data, labels=claims))
+    texts = [words for _, words in tracks]
+    # Half come from a manifest, whose column is a supplier's label too.
+    claims = [words.composer * (row % 2) for row, words in enumerate(texts)]
+    catalogue = Catalogue.of(Dataset.of(views, claims, artists))
+    catalogue = replace(catalogue, texts=texts, reviewed=np.zeros(50, bool))
     new = cotrain(Composer(), active, seed_set, catalogue, Plan(rounds=1))
     assert new.model.classes == ("Amy Beach", "Tuneful", "unknown")
     assert (new.gate.passed, new.gate.judged_by) == (True, "text")

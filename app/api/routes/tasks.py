@@ -7,6 +7,7 @@ from app.api.guard import guarded_router, needs
 from app.api.resources import Page
 from app.api.state import AppServices
 from app.catalog.labels import classes
+from app.composer.names import UNNAMED
 from app.media.kinds import Kind
 
 router = guarded_router("Catalogue")
@@ -31,7 +32,9 @@ def list_tasks(services: AppServices) -> Page[TaskDescription]:
                 title=task.title,
                 field=task.field_name,
                 kinds=sorted(task.kinds),
-                labels=list(task.labels or classes(connection, task)),
+                labels=[
+                    name for name in task.labels or classes(connection, task) if name not in UNNAMED
+                ],
                 any_label=not task.labels,
             )
             for name, task in TASKS.items()

@@ -20,14 +20,7 @@ export const putLabel = (trackId, task, json) => api(`tracks/${trackId}/labels/$
 export const undoLabel = (trackId, task, label, previous) =>
   putLabel(trackId, task, { ...previous, expected: { label, reviewed: true } });
 
-// The composer model also has a class for music that is not classical, which is no label to offer.
-export const isOffered = (label) => label !== "other music";
-
-export const labelOptions = (task) =>
-  task.labels
-    .filter(isOffered)
-    .sort()
-    .map((value) => el("option", { value }));
+export const labelOptions = (task) => [...task.labels, UNKNOWN].map((value) => el("option", { value }));
 
 // `list` is the id of a datalist.
 export const labelInput = (list, properties) =>

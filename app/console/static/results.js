@@ -9,8 +9,8 @@ import { LIVE_STUDIO } from "./tasks.js";
 import { count, facts, percent, stem } from "./words.js";
 
 const DECLINED = {
-  other_music: "The notes are unlike those of the composers that the model knows.",
-  other_sound: "It does not sound like the music that the model knows.",
+  other_music: "The notes are not like classical music.",
+  other_sound: "It does not sound like classical music.",
   other_composer: "It is probably by a composer whom the model does not know.",
   no_clear_composer: "None of the composers that the model knows stands out.",
   no_candidate_fits: "None of the candidates fits.",
@@ -72,20 +72,20 @@ function composerSources({ notes, credit, title, album }) {
 
 function composer(answer) {
   const sources = answer.sources && composerSources(answer.sources);
-  const likeliest = odds(answer.probabilities, LABELS_SHOWN);
+  const likeliest = [el("small", "If it is by one that the model knows:"), odds(answer.probabilities, LABELS_SHOWN)];
   if (!answer.composer) {
     const heading =
       answer.declined === "no_clear_composer"
         ? headline("No clear composer", null, answer.uncertain)
         : headline("No known composer", answer.none_probability, answer.uncertain);
     const why = el("p.soft", DECLINED[answer.declined]);
-    return [heading, why, sources, el("small", "If it were by one that the model knows:"), likeliest];
+    return [heading, why, sources, likeliest];
   }
   // The comparisons explain the name that the notes give, which a credit may have overruled.
   const isByNotes = !answer.sources || answer.sources.notes.composer === answer.composer;
   const comparisons = answer.features.slice(0, COMPARISONS_SHOWN).map(({ summary }) => el("li", summary));
   return [
-    headline(answer.composer, answer.confidence, answer.uncertain),
+    headline(answer.composer, answer.confidence * (1 - answer.none_probability), answer.uncertain),
     sources,
     likeliest,
     isByNotes && el("ul.soft", comparisons),

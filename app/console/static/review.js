@@ -4,7 +4,7 @@ import { api, nullIfMissing } from "./api.js";
 import { button } from "./controls.js";
 import { card, el, empty, failure, fill, laterCard, loading, tag } from "./dom.js";
 import { tellingPart_s } from "./evidence.js";
-import { isOffered, labelForm, UNKNOWN } from "./labels.js";
+import { labelForm, UNKNOWN } from "./labels.js";
 import { pianoRoll } from "./pianoroll.js";
 import { silence } from "./player.js";
 import * as results from "./results.js";
@@ -50,9 +50,8 @@ function choices(track, task, answer) {
     );
   }
   const ranked = Object.entries(track.predictions[task.name]?.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
-  const names = ranked.map(([name]) => name).filter((name) => name !== UNKNOWN && isOffered(name));
   return [
-    names.slice(0, KEYED_NAMES).map((name, index) => choice(String(index + 1), name, name)),
+    ranked.slice(0, KEYED_NAMES).map(([name], index) => choice(String(index + 1), name, name)),
     choice("0", "Someone else", UNKNOWN),
   ];
 }
