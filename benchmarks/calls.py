@@ -57,7 +57,7 @@ class Timer:
 
     def call(self, call: str, *, once: bool = False, **options: Any) -> httpx.Response:
         """The median of as many calls as fit in a moment. A quick first one only warms up."""
-        method, path = call.format(**self.ids).split()
+        method, path = call.partition(",")[0].format(**self.ids).split()
         walls: list[float] = []
         while not walls or (not once and (sum(walls[1:]) < REPEAT_FOR_S and walls[0] < SLOW_S)):
             began = time.perf_counter()
@@ -156,6 +156,8 @@ def tracks(timer: Timer, size: Size) -> None:
     timer.call(f"DELETE {at}", once=True)
     timer.call("DELETE /v1/tracks?external_id=e7&block=true", once=True)
     timer.call("DELETE /v1/blocks?external_id=e7", once=True)
+    timer.ids["block_id"] = timer.server.ok("GET", "/blocks")["items"][0]["id"]
+    timer.call("DELETE /v1/blocks/{block_id}", once=True)
 
 
 def imports(timer: Timer, size: Size, inbox: Path) -> None:
@@ -167,7 +169,7 @@ def imports(timer: Timer, size: Size, inbox: Path) -> None:
     timer.ids["job_id"] = timer.job("POST /v1/imports", json={"prefix": str(inbox / "call")})["id"]
     for end in ("", "/{job_id}", "/{job_id}/items"):
         timer.call(f"GET /v1/imports{end}")
-    timer.job("POST /v1/imports?", json={"prefix": str(inbox / "call")})  # Nothing has changed.
+    timer.job("POST /v1/imports, unchanged", json={"prefix": str(inbox / "call")})
     timer.command("import", inbox / "command", "--url", timer.server.url, "--key", KEY)
     cancelled = timer.server.ok("POST", "/imports", json={"prefix": str(inbox / "cancelled")})
     timer.ids["job_id"] = cancelled["id"]

@@ -43,6 +43,7 @@ def music(folder: Path) -> list[Path]:
 def recordings(songs: Sequence[Path], folder: Path) -> Recordings:
     """Stereo at 48 kHz, and 192 kbit/s where lossy. A large file is the songs end to end."""
     turns = cycle(songs)
+    folder.mkdir(parents=True, exist_ok=True)
 
     def made(name: str, codec: str, sources: Sequence[Path], seconds: float) -> Path:
         path = folder / f"{name}.{codec.lower()}"

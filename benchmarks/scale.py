@@ -29,7 +29,10 @@ cli = typer.Typer()
 
 
 def fill(url: str, count: int, *, albums: bool = True, per_album: int = 10) -> None:
-    """Rows made up in SQL: a tenth of titles with accents, a fifth up for review."""
+    """Rows made up in SQL: a tenth of titles with accents, a fifth up for review.
+
+    A tenth of the tracks are live, and a third of those have a studio version.
+    """
     label = "CASE WHEN n % 10 = 0 THEN 'live' ELSE 'studio' END"
     word = "CASE WHEN n % 10 = 3 THEN 'été ' ELSE 'title ' END"
     made = {"created_at": "CURRENT_TIMESTAMP"}
@@ -65,7 +68,7 @@ def fill(url: str, count: int, *, albums: bool = True, per_album: int = 10) -> N
     verdict = of_task | {"confidence": "0.5 + n % 9973 / 20000.0", "decided_by": "'prediction'"}
     on_album |= {"folded_album": f"lower({on_album['album']})", "supplier": "'s' || (n % 40)"}
     on_album |= {"folded_artist": f"lower({track['artist']})", "description_revision": "1000"}
-    on_album |= {"song_key": "'k' || (n / 3)"}
+    on_album |= {"song_key": "'k' || (n - CASE WHEN n % 30 = 0 THEN 1 ELSE 0 END)"}
     album |= {f"folded_{name}": f"lower({album[name]})" for name in ("title", "artist")}
     content = {"hash": "'h' || n", "kind": "'audio'", "bytes": "1", "duration_s": "200"}
     inserts = [

@@ -123,7 +123,6 @@ def main(
 ) -> None:
     with TemporaryDirectory() as temporary:
         folder = keep_inputs_in or Path(temporary)
-        folder.mkdir(parents=True, exist_ok=True)
         audio, midi = (
             inputs.recordings(inputs.music(songs), folder),
             inputs.scores(inputs.music(pieces), folder),
