@@ -8,7 +8,7 @@ from typing import cast
 
 import av
 
-from app.errors import GreenroomError, TooLongError, UnsupportedMediaError
+from app.errors import DamagedFileError, GreenroomError, TooLongError, UnsupportedMediaError
 from app.media.containers import Window, id3_bytes
 from app.media.kinds import AUDIO_FORMATS, HEAD_BYTES, describe_other
 from app.media.limits import Limits
@@ -53,10 +53,17 @@ class SoundTrack:
     def __init__(self, file: Window, limits: Limits, warnings: set[str]) -> None:
         self._file, self._limits, self._warnings = file, limits, warnings
         self._demuxer: str | None = None
-        if (tag_bytes := id3_bytes(file)) > PROBED_BYTES:
+        untagged = Window(file, id3_bytes(file), file.size)
+        if file.size - untagged.size > PROBED_BYTES:
             with suppress(GreenroomError):
-                self._opened(Window(file, tag_bytes, file.size)).close()
-        self._open()
+                self._opened(untagged).close()
+        try:
+            self._open()
+        except DamagedFileError:  # Most demuxers expect no ID3 tag before their own header.
+            if untagged.size == file.size:
+                raise
+            self._file = untagged
+            self._open()
         self._format, self._codec = self._container.format.name, self._stream.codec_context.name
         self._by_index = self._retimed = False
         self._origin_s = self._seconds(self._stream.start_time or 0)

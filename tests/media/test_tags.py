@@ -172,6 +172,16 @@ def test_id3_before_a_flac_fills_what_its_comments_lack():
     assert fields(data) == {"title": "Rain", "album": "Hall", "version": "Live"}
 
 
+@pytest.mark.parametrize("container", ["wav", "aiff", "ipod", "asf", "matroska", "wv"])
+def test_id3_before_any_format_is_read_and_so_is_the_sound(container):
+    with (
+        opened(id3(title="Rain") + tagged(0, container)) as one,
+        opened(tagged(0, container)) as bare,
+    ):
+        assert (one.tags["title"], one.warnings) == ("Rain", ())
+        assert (one.read(8000) == bare.read(8000)).all()
+
+
 def test_unsynchronised_id3_is_read():
     data = id3v2(0x80, TIT2="夜曲", TPE1="Zoé") + bare_mp3()
     assert fields(data) == {"title": "夜曲", "artist": "Zoé"}
