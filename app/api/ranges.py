@@ -1,7 +1,7 @@
 """Sending a stored file, whole or one range of it (RFC 9110, sections 13 and 14)."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -19,9 +19,9 @@ class PreconditionFailedError(GreenroomError):
     code, status, title = "precondition_failed", 412, "The file is not the one that was expected"
 
 
-def names_tag(header: str, tag: str, *, weakly: bool) -> bool:
+def names_tag(lines: Iterable[str], tag: str, *, weakly: bool) -> bool:
     """Whether an If-Match or If-None-Match header names this strong ETag."""
-    named = {one.strip() for one in header.split(",")}
+    named = {one.strip() for line in lines for one in line.split(",")}
     return bool(named & {"*", tag}) or (weakly and f"W/{tag}" in named)
 
 

@@ -41,6 +41,8 @@ def test_a_file_is_sent_on_the_conditions_of_its_etag(server):
         ({"If-None-Match": "*", "Range": "bytes=0-0"}, 304),
         ({"If-None-Match": '"other"'}, 200),
         ({"If-Match": f'"other", {tag}', "Range": "bytes=0-0"}, 206),
+        ([("If-Match", '"other"'), ("If-Match", tag)], 200),
+        ([("If-None-Match", '"other"'), ("If-None-Match", tag)], 304),
         ({"If-Match": f"W/{tag}"}, 412),
         ({"If-Match": '"other"', "If-None-Match": tag}, 412),
     ):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from anyio import to_thread
-from fastapi import Header, Response
+from fastapi import Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
@@ -54,6 +54,7 @@ def _find(services: Services, track_id: str) -> tuple[Row, Read]:
 @router.get("/tracks/{track_id}/file", **SENDING)
 async def get_file(
     state: AppState,
+    request: Request,
     track_id: str,
     byte_range: Annotated[str, Header(alias="range", description="As in `bytes=0-1023`.")] = "",
     if_range: Annotated[str, Header(description="Send all of it unless this is its ETag.")] = "",
@@ -63,9 +64,10 @@ async def get_file(
     """The bytes that were uploaded, or one range of them."""
     content, read_file = await run_in_threadpool(_find, state.services, track_id)
     tag = f'"{content.hash}"'
-    if if_match and not names_tag(if_match, tag, weakly=False):
+    lines = request.headers.getlist  # A list of ETags may come in several.
+    if if_match and not names_tag(lines("if-match"), tag, weakly=False):
         raise PreconditionFailedError("The track's file has another ETag now.")
-    if if_none_match and names_tag(if_none_match, tag, weakly=True):
+    if if_none_match and names_tag(lines("if-none-match"), tag, weakly=True):
         return Response(status_code=304, headers={"ETag": tag})
 
     async def read(start: int, count: int) -> bytes:
