@@ -117,14 +117,15 @@ def _differ(a: _Release, b: _Release, *, by_year: bool) -> bool:
             return ours.isdisjoint(theirs)
     repeats = any(number for _, number in a.positions & b.positions)
     complete = not repeats and all(number for _, number in a.positions | b.positions)
+    other_discs = _apart(*({disc for disc, _ in one.positions} for one in (a, b)))
+    other_years = _apart(a.years, b.years)
     if _apart(a.own_folders, b.own_folders):
         tails = ({folder.parts[-2:] for folder in one.own_folders} for one in (a, b))
-        discs = ({disc for disc, _ in one.positions} for one in (a, b))
-        return not complete or (_apart(*tails) and not _apart(*discs))
-    if _apart(a.years, b.years):
-        together = not by_year or a.own_folders & b.own_folders
-        return repeats or not (complete or together)
-    return repeats and _apart(a.folders, b.folders)
+        return not complete or (_apart(*tails) and not other_discs)
+    if _apart(a.folders, b.folders):
+        return not other_discs and (not complete or (other_years and by_year))
+    together = not by_year or a.own_folders & b.own_folders
+    return other_years and (repeats or not (complete or together))
 
 
 def _apart(ours: set[Any], theirs: set[Any]) -> bool:
