@@ -131,7 +131,7 @@ class Contents:
         if content is None:
             return False
         if content.file:
-            with self._noting_a_loss(content):
+            with _naming_a_loss():
                 self.files.download(content.file, target)
             return True
         return bool(self._from_a_copy(content, lambda copy: self._fetch(content, copy, target)))
@@ -220,19 +220,8 @@ class Contents:
             self._database.execute(outcome)
 
     def _read_stored(self, content: Row, start: int, count: int) -> bytes:
-        with self._noting_a_loss(content):
+        with _naming_a_loss():
             return self.files.read(content.file, start, count)
-
-    @contextmanager
-    def _noting_a_loss(self, content: Row) -> Iterator[None]:
-        """The next import then reads the file's source again, although that has not changed."""
-        try:
-            yield
-        except NotFoundError as error:
-            copied = tracks.update().filter_by(content_hash=content.hash)
-            with suppress(TemporaryError):
-                self._database.execute(copied.values(source_stamp=None))
-            raise NotFoundError(LOST) from error
 
     def _from_a_copy(
         self, content: Row, use: Callable[[Row], Result], own: Row | None = None
@@ -299,6 +288,14 @@ class Contents:
                 connection.execute(loose_files.insert(), rows)
         for name, path in paths.items():
             self.files.put(name, path)
+
+
+@contextmanager
+def _naming_a_loss() -> Iterator[None]:
+    try:
+        yield
+    except NotFoundError as error:
+        raise NotFoundError(LOST) from error
 
 
 def _name(stem: str) -> str:

@@ -95,7 +95,9 @@ class Delivery:
 
     @property
     def given(self) -> dict[str, Any]:
-        return self.fields.model_dump(include=set(FIELDS), exclude_none=True)
+        """An import has settled the external_id, also where the track is to have none."""
+        settled = {"external_id": self.fields.external_id} if self.imported else {}
+        return self.fields.model_dump(include=set(FIELDS), exclude_none=True) | settled
 
     @property
     def release(self) -> Release:

@@ -21,6 +21,9 @@ Entry: TypeAlias = dict[str, Any]
 """`file`, and any of a track's fields as they were typed, its `stamp` or its `problem`."""
 
 MOST_UNKNOWN_COLUMNS, MOST_BRACKETS = 100, 500
+CONTRADICTION = (
+    "An earlier row has this file and external_id, and other values. Give each track its own id."
+)
 # Bins, thumbnails and indexes of Windows, macOS, Linux desktops and network drives.
 SYSTEM_FOLDER = re.compile(
     r"\$recycle\.bin|recycler|[#@]recycle|\.recycle|\.trash(es|-\d+)?|@eadir|\.@__thumb"
@@ -51,10 +54,15 @@ class Listing:
     def manifest(self, path: Path, location: str) -> Iterator[Entry]:
         """The rows of a CSV or JSON Lines file, each `file` made absolute from `location`."""
         folder = location.rpartition("/")[0]
+        said: dict[int, int] = {}  # Hashes: of the first row for each file and id.
         with path.open(encoding="utf-8-sig", newline="") as file:
             try:
                 for row in map(fields_of, self._rows(file)):
-                    yield row | {"file": _absolute(str(row.get("file") or ""), folder)}
+                    entry = row | {"file": _absolute(str(row.get("file") or "").strip(), folder)}
+                    track = hash((entry["file"], str(row.get("external_id") or "")))
+                    cells = hash(json.dumps(entry, sort_keys=True))
+                    agrees = said.setdefault(track, cells) == cells or not entry["file"]
+                    yield entry if agrees else entry | {"problem": CONTRADICTION}
             except UnicodeDecodeError as error:
                 raise InvalidRequestError(
                     "The manifest is not UTF-8 text. Save it as CSV UTF-8."
@@ -72,7 +80,7 @@ class Listing:
                 self._note(tuple(row))
                 yield row
         else:
-            table = read_table(file, ["file"], FILE_COLUMNS)
+            table = read_table(file, [FILE_COLUMNS])
             self._note(table.columns)
             # A short row lacks its last cells, and a column without a header is passed over.
             yield from ({name: row.cells.get(name) for name in table.columns} for row in table)

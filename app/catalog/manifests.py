@@ -1,5 +1,6 @@
 """A manifest's headers and values as deliveries write them, in terms of a track's fields."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -28,7 +29,10 @@ OTHER_NAMES = {
     "work": "work_title",
     "live_studio": "live_or_studio is_live live live_recording",
 }
-FILE_COLUMNS = dict.fromkeys(OTHER_NAMES["file"].split(), "file")
+FILE_COLUMNS = ("file", *OTHER_NAMES["file"].split())
+# "N/A" may be a title, an artist or an id. In these fields it is an empty cell.
+CODED = {"version", "isrc", "upc", "year", "disc_number", "track_number", "live_studio"}
+NOT_AVAILABLE = {"n/a", "#n/a", "na", "nan", "null", "none", "-"}
 FLAGS = dict.fromkeys(("y", "yes", "true", "1", "1.0"), LIVE)
 FLAGS |= dict.fromkeys(("n", "no", "false", "0", "0.0"), STUDIO)
 ACCEPTED = "An import takes a folder, or a manifest in CSV or JSON Lines."
@@ -64,4 +68,14 @@ def fields_of(row: dict[str, Any]) -> dict[str, Any]:
     fields = {field: row[header] for field, header in columns_of_fields(tuple(row)).items()}
     if flag := FLAGS.get(str(fields.get("live_studio")).strip().lower()):
         fields["live_studio"] = flag
-    return fields
+    empty = [name for name in CODED if str(fields.get(name, "")).strip().lower() in NOT_AVAILABLE]
+    return fields | dict.fromkeys(empty)
+
+
+def plain_id(written: str) -> str:
+    """An external_id without what a spreadsheet adds to a column that it takes for numbers."""
+    if re.fullmatch(r"\d[.,]\d+E\+\d\d", written):
+        raise InvalidRequestError(
+            f"external_id: a spreadsheet rounded it to {written}, so format its column as text."
+        )
+    return re.sub(r"^(\d+)[.,]0$", r"\1", written)

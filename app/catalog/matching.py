@@ -2,7 +2,8 @@
 
 A file belongs to the first of these that exists, and a track gets one file from an import:
 
-1. The track with the caller's external_id, if the file has one. Otherwise a new track.
+1. The track with the caller's external_id, if the file has one. Otherwise that of rule 2 if it has
+   no id of the caller's yet, or else a new track.
 2. The track that was imported from the same location and has the same audio.
 3. A track with the same audio whose own file no longer has it: the file was moved.
 4. The track that was imported from the same location: its audio is to be replaced.
@@ -102,6 +103,12 @@ def location_id(location: str) -> str:
     return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 25]}~{short_key(text)}"
 
 
+def spelling_in_use(connection: sa.Connection, written: str, plain: str) -> str:
+    """An id in its plain form, unless a track or a block already has it as it is written."""
+    in_use = connection.execute(_NAMED, {"name": written}).first()
+    return written if in_use or blocks.matching(connection, [written]) else plain
+
+
 def candidates(connection: sa.Connection, file: Found) -> list[Row]:
     """The track that has the file's external_id, or else those at its location."""
     if file.external_id:
@@ -119,8 +126,8 @@ def match_alone(
     if file.external_id and known:
         return Target(known[0].id, file.external_id) if known[0].source == file.location else None
     if file.external_id:
-        may_be_retagged = file.id_is_tag and _at_location(connection, _AT_LOCATION, file)
-        return None if may_be_retagged else Target(None, file.external_id)
+        may_be_known = _at_location(connection, _AT_LOCATION, file)
+        return None if may_be_known else Target(None, file.external_id)
     for track in known:
         if file.content.is_audio_of(track) and not track.missing:
             return Target(track.id, track.external_id)
@@ -176,21 +183,17 @@ class Matcher:
             claims = claims_of(connection, self._job_id, [name])
         holder: tuple[str, Release, Target] | None = None
         for claim in claims:
-            holder = (
-                claimed_location(claim),
-                _release(claim, track),
-                Target(_id(track), name),
-            )
+            holder = claimed_location(claim), _release(claim, track), Target(_id(track), name)
         matched: dict[Found, Target | ConflictError] = {}
         for file in sorted(files, key=lambda file: _distance(file, track) if track else ()):
             if holder and file.location == holder[0]:
                 matched[file] = holder[2]
             elif holder:
-                if not (file.id_is_tag and file.release.differs(holder[1])):
+                if not (file.id_is_tag and file.release.may_differ(holder[1])):
                     other = f"{shown(holder[0])} has the same external_id in this import."
                     matched[file] = ConflictError(other)
             elif not (file.id_is_tag and track and self._is_other_release(file, track)):
-                chosen = track or self._retagged(file)
+                chosen = track or self._renamed(file)
                 self._taken |= {chosen.id} if chosen else set()
                 matched[file] = target = Target(_id(chosen), name)
                 holder = file.location, file.release, target
@@ -198,15 +201,15 @@ class Matcher:
 
     def _is_other_release(self, file: Found, track: Row) -> bool:
         release = Release.of(track)
-        if file.content.hash == track.content_hash or not file.release.differs(release):
+        if file.content.hash == track.content_hash or not file.release.may_differ(release):
             return False
         return file.release.surely_differs(release) or not (track.source and self._has_left(track))
 
-    def _retagged(self, file: Found) -> Row | None:
-        """The track of a file whose tag now gives it an id, or another id."""
-        for track in self._free_at(file) if file.id_is_tag else ():
-            is_ours = track.import_key == file.import_key or _follows_location(track)
-            if is_ours and file.content.is_audio_of(track):
+    def _renamed(self, file: Found) -> Row | None:
+        """The track of a file that now gets its first id, or whose tag now gives another."""
+        for track in self._free_at(file):
+            had_tag = file.id_is_tag and track.import_key == file.import_key
+            if (had_tag or _follows_location(track)) and file.content.is_audio_of(track):
                 return track
         return None
 
@@ -285,9 +288,17 @@ LIKENESSES: tuple[Callable[[_Traits], Hashable], ...] = (
 
 
 def _may_have_moved(file: Found, track: Row) -> bool:
-    """A single that goes while its album arrives has not become that album's track."""
-    unmistakable = file.content.hash == track.content_hash or file.location == track.source
-    return unmistakable or not file.release.surely_differs(Release.of(track))
+    """A single that goes while its album arrives has not become that album's track.
+
+    A file that keeps its name or its album's title has only had its tags corrected.
+    """
+    ours, theirs = _Traits.of_file(file), _Traits.of_track(track)
+    return (
+        ours.hash == theirs.hash
+        or ours.path_end(1) == theirs.path_end(1)
+        or ours.album == theirs.album
+        or not file.release.surely_differs(Release.of(track))
+    )
 
 
 def _id(track: Row | None) -> str | None:
@@ -297,7 +308,7 @@ def _id(track: Row | None) -> str | None:
 def _distance(file: Found, track: Row) -> tuple[bool, ...]:
     return (
         file.content.hash != track.content_hash,
-        file.release.differs(Release.of(track)),
+        file.release.may_differ(Release.of(track)),
         not file.content.is_audio_of(track),
     )
 

@@ -33,13 +33,17 @@ class Release:
             return self.upc != other.upc
         return _clash(self.album, other.album)
 
+    def may_differ(self, other: "Release") -> bool:
+        """A single often has the title of its album."""
+        return self.differs(other) or (not (self.upc and other.upc) and self._is_elsewhere(other))
+
     def surely_differs(self, other: "Release") -> bool:
         """Another album title alone may be a correction of the same one."""
-        return self.differs(other) and (
-            _clash(self.upc, other.upc)
-            or _clash(self.release_type, other.release_type)
-            or _clash(self.track_number, other.track_number)
-        )
+        return _clash(self.upc, other.upc) or (self.differs(other) and self._is_elsewhere(other))
+
+    def _is_elsewhere(self, other: "Release") -> bool:
+        is_other_kind = _clash(self.release_type, other.release_type)
+        return is_other_kind or _clash(self.track_number, other.track_number)
 
 
 def _clash(one: object, other: object) -> bool:

@@ -41,10 +41,14 @@ PLACEHOLDER = re.compile(
 _READ = {name for names in TAG_NAMES.values() for name in names.split()}
 
 
-def tag(tags: Mapping[str, str], name: str, encoding: str | None = None) -> str | None:
-    """A tag's value by its own name, or by that of the field that it fills."""
-    found = _decoded(_by_plain_name(tags).get(plain_name(name), ""), encoding)
-    return found or str(tagged_fields(tags, encoding).get(name.lower(), "")) or None
+def spellings(tags: Mapping[str, str], name: str, encoding: str | None = None) -> tuple[str, str]:
+    """The tag of this name as it is written, and as the field of this name has it.
+
+    Each stands in for the other, and both are empty if there is neither.
+    """
+    written = _decoded(_by_plain_name(tags).get(plain_name(name), ""), encoding)
+    as_field = str(tagged_fields(tags, encoding).get(name.lower(), ""))
+    return written or as_field, as_field or written
 
 
 def tagged_fields(tags: Mapping[str, str], encoding: str | None = None) -> dict[str, Any]:

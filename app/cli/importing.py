@@ -14,7 +14,7 @@ from app.errors import GreenroomError, UnauthorizedError, UnavailableError
 from app.settings import load_settings
 
 POLL_S = 0.3
-MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
 OUTCOMES = ("new", "unchanged", "retagged", "replaced", "moved", "missing")
 
 

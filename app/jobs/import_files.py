@@ -22,9 +22,10 @@ from app.catalog.deliveries import (
     meant_track,
 )
 from app.catalog.fields import TrackFields
+from app.catalog.manifests import plain_id
 from app.catalog.matching import Found, Target
 from app.catalog.releases import Release
-from app.catalog.tags import has_8_bit_text, tag, tagged_fields
+from app.catalog.tags import has_8_bit_text, spellings, tagged_fields
 from app.catalog.text import short_key
 from app.catalog.tracks import analyses_for, qualifying_task
 from app.compute.extraction import Probe, probe
@@ -143,6 +144,8 @@ class ImportFile:
     @cached_property
     def _fields(self) -> TrackFields:
         fields = TrackFields.checked(self.item.fields)
+        if written := fields.external_id:
+            fields.external_id = self._id(written, plain_id(written))
         fields.supplier = fields.supplier or self._options.get("supplier")
         return fields
 
@@ -185,7 +188,7 @@ class ImportFile:
             content, probed = self._read
             tagged = tagged_fields(probed.tags, encoding)
         if id_tag:
-            text = tag(self._read[1].tags, id_tag, encoding)
+            text = self._id(*spellings(self._read[1].tags, id_tag, encoding))
             if not (external_id := TrackFields.checked({"external_id": text}).external_id):
                 raise InvalidRequestError(f"The file has no tag {id_tag!r} to take its id from.")
         return Found(
@@ -198,6 +201,12 @@ class ImportFile:
             external_id,
             id_is_tag=bool(id_tag),
         )
+
+    def _id(self, written: str, plain: str) -> str:
+        if written == plain:
+            return plain
+        with self._services.database.read() as connection:
+            return matching.spelling_in_use(connection, written, plain)
 
     def _stamped(self, stamp: str) -> Row | None:
         """A track that was imported from this very file, which has not changed since."""

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
 from app.catalog import locks
 from app.catalog.contents import GONE, hash_of
+from app.catalog.inventory import Inventory
 from app.catalog.listing import Entry, shown
 from app.catalog.matching import Found, Matcher, Target
 from app.compute.extraction import audio_hash_of
@@ -21,7 +23,7 @@ from app.jobs.import_batches import SETTLE
 from app.jobs.import_files import import_key
 from app.services import Services
 from app.store.feed import touch
-from app.store.files import Folder, scratch_file
+from app.store.files import scratch_file
 from app.store.import_records import DEFERRED, ItemStatus, Outcome
 from app.store.tables import Row, contents, import_items, tracks
 
@@ -37,7 +39,9 @@ _AT_LOCATIONS = (
 )
 
 
-def items_for(services: Services, job: Row, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+def items_for(
+    services: Services, job: Row, entries: Sequence[Entry], inventory: Inventory
+) -> list[dict[str, Any]]:
     """The rows of listed files. One that is as it was last imported is settled without a read."""
     locations = [entry["file"] for entry in entries]
     known = _tracks_at(services, locations)
@@ -50,6 +54,7 @@ def items_for(services: Services, job: Row, entries: Sequence[Entry]) -> list[di
     else:
         stamps = {entry["file"]: entry.get("stamp") or "" for entry in entries}
     rows, reread = [], job.parameters.get("reread")
+    lost = inventory.lost({one.file: one.bytes for one in chain(*known.values()) if one.file})
     for entry, location in zip(entries, locations, strict=True):
         here = known.get(location, ())
         row: dict[str, Any] = {
@@ -58,8 +63,10 @@ def items_for(services: Services, job: Row, entries: Sequence[Entry]) -> list[di
         }
         row |= {"status": ItemStatus.PENDING, "outcome": None, "external_id": None}
         row |= {"track_id": here[0].id if here else None}
-        for track in here if not reread and stamps.get(location) else ():
-            if track.source_stamp == stamps[location] and _is_current(services, job, entry, track):
+        for track in here if not reread and stamps.get(location) and "problem" not in entry else ():
+            is_whole = track.source_stamp == stamps[location] and track.file not in lost
+            is_current = track.import_key == import_key(services, job.parameters, entry)
+            if is_whole and is_current and not track.missing:
                 row |= {"status": ItemStatus.IMPORTED, "outcome": Outcome.UNCHANGED}
                 row |= {"track_id": track.id, "external_id": track.external_id}
         rows.append(row)
@@ -75,16 +82,9 @@ def _tracks_at(services: Services, locations: Sequence[str]) -> dict[str, list[R
     return dict(found)
 
 
-def _is_current(services: Services, job: Row, entry: Entry, track: Row) -> bool:
-    """A lost copy is looked for only in a folder: a bucket would take a request for each file."""
-    if track.missing or track.import_key != import_key(services, job.parameters, entry):
-        return False
-    is_checked = track.file and isinstance(services.contents.files, Folder)
-    return not is_checked or services.contents.is_intact(track.file, track.bytes)
-
-
-def has_tracks_under(connection: sa.Connection, prefix: str | None) -> bool:
-    return bool(prefix and connection.scalar(sa.select(sa.exists().where(_under(prefix)))))
+def has_tracks_under(services: Services, prefix: str | None) -> bool:
+    with services.database.read() as connection:
+        return bool(prefix and connection.scalar(sa.select(sa.exists().where(_under(prefix)))))
 
 
 def identify_earlier(context: Context, job: Row) -> None:

@@ -16,8 +16,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.catalog.inventory import Inventory
 from app.catalog.listing import Entry, Listing
-from app.errors import ConflictError, InvalidRequestError, JobEndedError
+from app.errors import ConflictError, InvalidRequestError, JobEndedError, NotFoundError
 from app.jobs import import_sync
 from app.jobs.context import Context
 from app.jobs.import_batches import take_in
@@ -181,15 +182,14 @@ def _list(services: Services, job: Row) -> None:
         total = None if is_empty else count
         services.jobs.advance(connection, job.id, total=total, done=settled, state=state)
 
-    entries = _entries(services, listing, job)
+    entries, inventory = _entries(services, listing, job), Inventory(services.contents, last_track)
     while chunk := list(islice(entries, ROWS_PER_WRITE)):
-        items = enumerate(import_sync.items_for(services, job, chunk), count)
+        items = enumerate(import_sync.items_for(services, job, chunk, inventory), count)
         rows = [item | {"job_id": job.id, "number": number} for number, item in items]
         count += len(rows)
         settled += sum(row["status"] != ItemStatus.PENDING for row in rows)
         write(add)
-    with services.database.read() as connection:
-        is_empty = not (count or import_sync.has_tracks_under(connection, listing.prefix))
+    is_empty = not (count or import_sync.has_tracks_under(services, listing.prefix))
     write(end)
     if is_empty:
         raise InvalidRequestError("There are no music files to import there.")
@@ -197,7 +197,13 @@ def _list(services: Services, job: Row) -> None:
 
 def _entries(services: Services, listing: Listing, job: Row) -> Iterator[Entry]:
     if job.parameters["prefix"]:
-        yield from listing.under(job.parameters["prefix"])
+        try:
+            entries = listing.under(job.parameters["prefix"])
+        except NotFoundError:  # The tracks of a folder that has gone are missing.
+            if import_sync.has_tracks_under(services, listing.prefix):
+                return
+            raise
+        yield from entries
         return
     manifest = services.sources.allowed(services.sources.find(job.parameters["manifest"]))
     with scratch_file(services.scratch) as path:

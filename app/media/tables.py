@@ -45,12 +45,12 @@ class Table:
 
 def read_table(
     text: str | TextIO,
-    required: Sequence[str],
+    required: Sequence[str | tuple[str, ...]],
     aliases: Mapping[str, str] | None = None,
     *,
     list_column: str | None = None,
 ) -> Table:
-    """The rows under the first line that names the required columns.
+    """The rows under the first line that names the required columns, or one of each tuple of them.
 
     A file must be seekable, opened with `newline=""`, and stay open while the rows are read.
     Names are compared in lower case, with underscores for spaces and signs. If the last column is
@@ -69,25 +69,29 @@ def read_table(
                 yield _row(line, header, cells[:width])
 
     file = io.StringIO(text, newline="") if isinstance(text, str) else text
+    choices = [(one,) if isinstance(one, str) else one for one in required]
     too_wide = False
     for separator in SEPARATORS:
         lines = _lines(file, separator)
         for _, cells in islice(lines, HEADER_WITHIN_ROWS):
             if len(cells) > MAX_COLUMNS:
                 too_wide = True
-            elif set(required) <= set(header := names(cells)):
+            elif (header := names(cells)) and all(map(set(header).intersection, choices)):
                 counts = Counter(filter(None, header))
                 if twice := next((name for name, count in counts.items() if count > 1), None):
                     raise InvalidRequestError(f"The table has two columns named {twice}.")
                 return Table(tuple(counts), rows(header, lines))
     if too_wide:
         raise InvalidRequestError(f"The table has more than {MAX_COLUMNS:,} columns.")
-    raise InvalidRequestError(f"The table needs a header row with {', '.join(required)}.")
+    needed = ", ".join(one[0] for one in choices)
+    raise InvalidRequestError(f"The table needs a header row with {needed}.")
 
 
 def _lines(file: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
     file.seek(0)
-    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+    padding = re.compile(rf'(^|{re.escape(separator)}) *\xa0[ \xa0]*(?="[^"])')  # It hides a quote.
+    lines = (padding.sub(r"\1 ", line) if "\xa0" in line else line for line in file)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             yield reader.line_num, cells

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from app.catalog.describing import FIELDS, Retag, describe
 from app.catalog.fields import TagEncoding, TrackFields, upc_spellings
-from app.catalog.tags import TAG_NAMES, tag, tagged_fields
+from app.catalog.tags import TAG_NAMES, spellings, tagged_fields
 from app.catalog.text import searchable
 from app.compute.extraction import probe
 from app.errors import InvalidRequestError
@@ -69,10 +69,10 @@ def test_a_tag_in_windows_1252_keeps_its_accents():
 
 def test_an_id_is_taken_from_a_tag_of_any_name():
     tags = {"tsrc": "FRZ039800212", "label track id": " 77 "}
-    assert [tag(tags, name) for name in ("ISRC", "LABEL_TRACK_ID", "x")] == [
+    assert [spellings(tags, name)[1] for name in ("ISRC", "LABEL_TRACK_ID", "x")] == [
         "FRZ039800212",
         "77",
-        None,
+        "",
     ]
 
 

@@ -115,6 +115,20 @@ def test_a_manifest_may_have_the_headers_and_flags_of_a_delivery(tmp_path, text)
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Source,File,URL,Title,ISRC\nCD,\xa0a.mp3\xa0,x,\xa0"Rain, Again",N/A\n',
+        '{"file": "\xa0a.mp3 ", "url": "x", "title": "Rain, Again", "isrc": "#N/A"}',
+    ],
+)
+def test_padding_further_paths_and_n_a_make_no_difference_to_a_row(tmp_path, text):
+    (path := tmp_path / "list").write_text(text)
+    assert list(Listing(Sources([])).manifest(path, "/in/list")) == [
+        {"file": "/in/a.mp3", "title": "Rain, Again", "isrc": None}
+    ]
+
+
 def test_a_column_named_track_is_not_taken_for_a_number_if_it_may_be_the_title(tmp_path):
     (path := tmp_path / "list").write_text("file,Track,live_studio\na.mp3,Rain,n\n")
     (entry,) = (listing := Listing(Sources([]))).manifest(path, "/in/list")

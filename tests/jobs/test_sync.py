@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from app.catalog import blocks, locks, tracks
+from app.catalog import blocks, inventory, locks, tracks
 from app.catalog.deliveries import OnConflict
 from app.catalog.features import stored_names
 from app.compute.extraction import extract_and_predict
-from app.errors import SilentError, TooShortError
+from app.errors import NotFoundError, SilentError, TooShortError
 from app.jobs import imports
 from app.settings import Settings
 from app.store import tables
+from app.store.files import open_files
 from app.store.paging import Paging
 from tests import tagged as tagging
 from tests.jobs.inline import Catalogue
@@ -215,6 +216,17 @@ def test_a_takedown_holds_for_the_audio_until_it_is_lifted(catalogue, music):
     assert catalogue.synced(music) == {"new": 2, "unchanged": 1}
 
 
+def test_a_track_that_moves_to_a_takedown_s_place_gives_up_the_id_of_its_own(catalogue, music):
+    put(music, a=tagged(0), b=tagged(1))
+    catalogue.imported(music)
+    delete(catalogue, by_name(catalogue)["a"]["id"], block=True)
+    put(music, a=tagged(1), b=tagged(0))
+    assert catalogue.synced(music) == {"moved": 1, "blocked": 1}
+    assert list(by_name(catalogue)) == [None]
+    put(music, b=tagged(2))
+    assert catalogue.synced(music, on_conflict="replace") == {"unchanged": 1, "new": 1}
+
+
 def test_a_block_of_an_id_alone_takes_on_the_audio_that_an_import_finds_under_it(catalogue, music):
     put(music, a=tagged(0), x__copy=tagged(0), b=tagged(1))
     for name in (f"{music}/a.flac", "1", "2"):
@@ -241,6 +253,54 @@ def test_one_isrc_on_a_single_and_an_album_is_two_tracks(catalogue, music, monke
     assert catalogue.synced(music / "z", **options) == {"new": 1}
     after = catalogue.tracks("album")
     assert all(after[album]["id"] == track["id"] for album, track in before.items())
+
+
+def test_a_single_with_its_album_s_title_keeps_its_master(catalogue, music):
+    options = {"external_id_tag": "isrc", "on_conflict": "replace"}
+    put(music, x__a=tagged(0, ISRC=ISRC, album="Rain", track="1"))
+    catalogue.imported(music, **options)
+    put(music, y__a=tagged(1, ISRC=ISRC, album="Rain", track="5"))
+    assert catalogue.synced(music / "y", **options) == {"new": 1}
+    assert catalogue.synced(music, reread=True, **options) == {"unchanged": 2}
+
+
+def test_an_id_is_made_plain_unless_a_track_has_it_as_it_is_written(catalogue, music):
+    for seed, name in enumerate(("FR-Z03-98-00213", "7.0")):
+        catalogue.upload(tagged(seed), {"external_id": name})
+    put(music, x__a=tagged(0, ISRC="FR-Z03-98-00213"), x__b=tagged(2, ISRC="ISRC FR-Z03-98-00212"))
+    put(music, c=tagged(1), d=tagged(3))
+    assert catalogue.synced(music / "x", external_id_tag="isrc") == {"new": 1, "retagged": 1}
+    rows = "file,external_id\nc.flac,7.0\nd.flac,1001.0\nd.flac,1.23457E+11\n"
+    (manifest := music / "list.csv").write_text(rows)
+    assert catalogue.synced(manifest) == {"new": 1, "retagged": 1, "failed": 1}
+    assert set(catalogue.tracks("external_id")) == {"FR-Z03-98-00213", ISRC, "7.0", "1001"}
+
+
+def test_a_manifest_gives_its_ids_to_the_tracks_of_a_folder(catalogue, music):
+    put(music, a=tagged(0))
+    catalogue.imported(music)
+    (track_id,) = catalogue.tracks()
+    (manifest := music / "list.csv").write_text("file,external_id\na.flac,1\na.flac,2\n")
+    assert catalogue.synced(manifest) == {"retagged": 1, "new": 1}
+    assert by_name(catalogue)["1"]["id"] == track_id
+
+
+def test_rows_that_disagree_about_one_track_do_not_take_turns(catalogue, music):
+    put(music, a=tagged(0))
+    (manifest := music / "list.csv").write_text("file,album\na.flac,Single\na.flac,Album\n")
+    assert catalogue.synced(manifest) == {"new": 1, "failed": 1}
+    assert catalogue.synced(manifest) == {"unchanged": 1, "failed": 1}
+    assert list(catalogue.tracks("album")) == ["Single"]
+
+
+def test_a_moved_file_may_have_its_release_corrected(catalogue, music):
+    put(music, x__a=tagged(0, album="Draft", track="1"))
+    put(music, x__b=tagged(1, album="Rooms", UPC="602547924032"))
+    catalogue.imported(music)
+    shutil.rmtree(music / "x")
+    put(music, y__a=tagged(0, album="Halls", track="2"))
+    put(music, y__c=tagged(1, album="Rooms", UPC="075678164125"))
+    assert catalogue.synced(music) == {"moved": 2}
 
 
 def test_an_id_that_two_files_of_one_release_share_fails_the_second(catalogue, music):
@@ -314,6 +374,10 @@ def test_a_folder_that_was_emptied_marks_its_own_tracks_only(catalogue, music):
     (music / "x/a.flac").unlink()
     (music / "x2/b.flac").unlink()
     assert catalogue.synced(music / "x") == {"missing": 1}
+    (music / "x2").rmdir()
+    assert catalogue.synced(music / "x2") == {"missing": 1}
+    with pytest.raises(NotFoundError, match="does not exist"):
+        catalogue.imported(music / "x3")
 
 
 def test_a_retagging_that_keeps_the_size_and_the_time_is_seen(catalogue, music):
@@ -335,6 +399,24 @@ def test_sending_or_importing_a_lost_file_again_restores_it(catalogue, music):
         catalogue.services.contents.files.delete(*catalogue.stored_files())
         send()
         assert (len(catalogue.tracks()), is_whole(catalogue)) == (1, True)
+
+
+@pytest.mark.parametrize("listed_for_one_request", [1, 10**6])
+def test_an_import_restores_a_file_that_a_bucket_has_lost(
+    catalogue, music, s3, monkeypatch, listed_for_one_request
+):
+    for name, value in s3.settings.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(inventory, "LISTED_FOR_ONE_REQUEST", listed_for_one_request)
+    assert not catalogue.stored_files()
+    bucket = open_files(f"s3://greenroom/{tables.new_id('sync')}")
+    monkeypatch.setattr(catalogue.services.contents, "files", bucket)
+    put(music, a=tagged(0), b=tagged(1))
+    catalogue.imported(music)
+    bucket.delete(min(catalogue.stored_files()))
+    catalogue.calls.clear()
+    assert catalogue.imported(music) == {"unchanged": 2}
+    assert (catalogue.calls["probe"], is_whole(catalogue)) == (1, True)
 
 
 def test_an_upload_with_other_tags_is_the_same_track_and_another_name_renames_nothing(catalogue):
