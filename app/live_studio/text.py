@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from app.analysis.text import TrackText
-from app.live_studio.markers import Marker, Place, marker
+from app.titles.markers import Marker, Place, marker
 from app.vocabulary import LIVE, STUDIO
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese put no spaces between words.
@@ -83,6 +83,8 @@ def _learned_reading(text: TrackText, learned: Mapping[str, float]) -> Reading |
 
 @lru_cache(maxsize=4096)
 def _marker(name: str, place: Place, artist: str) -> Marker | None:
+    if place is Place.FOLDER and " " not in name:  # As in "live-at-the-roxy".
+        name = re.sub(r"(?<=[^\W\d])[-.]|[-.](?=[^\W\d])", " ", name)
     name = re.sub(r"_(?=live$)", "-", name, flags=re.IGNORECASE)  # As in a file's name.
     return marker(_folded(name), place, _folded(artist))
 

@@ -15,6 +15,10 @@ def key(title, artist="The Testers", **more):
         ["Song", "Song - Live / Remastered 2011", "Song (feat. Abe) [Live]", "song-live"],
         ["Song", "Song (Live (Take 2))", "Song Ao Vivo em Recife", "Song \u2013 Radio Edit"],
         ["Song", "Song (Tiny Desk Concert)", "Song - Live - Leeds", "Song (Studio)"],
+        ["Song", "Song - Live Aid, 1985", "Song (At Carnegie Hall)", "Song Live in Paris 1999"],
+        ["Song", "Song: Live", "[Live] Song", "Song (Live", "Song (with Abe)", "Testers - Song"],
+        ["Song", "Song (DVD Na Praia)", "Song - En concert à Bercy", "Song (Liveversion)"],
+        ["Song", "Song (Harbiye Konseri)", "Song (Bez prądu)", "Song (不插电)", "Song (리마스터)"],
         ["Don't Wait", "Don\u2019t Wait (Live)", "Dont Wait"],
         ["Rock & Roll", "Rock and Roll (Live)"],
         ["(I Want to) Live", "(I Want to) Live (Live)", "I Want to Live"],
@@ -35,6 +39,10 @@ def test_versions_of_one_song_have_one_key(titles):
         ["Wall (Part 1)", "Wall (Part 2)", "Wall", "Wall (Reprise)", "Wall, Pt. 3 - Live"],
         ["Suite - Dawn", "Suite - Dusk", "Suite / Song"],
         ["Born to Live", "Born To"],
+        ["Hold On", "Hold On (Live Your Life)", "Hold On (Single Life)", "Hold On (With You)"],
+        ["Suite (Summer 1999)", "Suite (Winter 2001)"],
+        ["Dreams", "Dreams Live at Night"],
+        ["Nocturne in C# minor", "Nocturne in C minor"],
         ["Violin Concerto - I. Allegro", "Violin Concerto - II. Adagio"],
         ["Bach - Concerto in D", "Bach - Concerto in E"],
         ["The Testers - Live Wire", "The Testers - Radio Days", "The Testers - Summer 1999"],
@@ -46,14 +54,31 @@ def test_different_songs_have_different_keys(titles):
 
 def test_a_song_is_one_artist_s():
     assert key("Song") == key("Song", "testers feat. Abe") != key("Song", "Others")
-    assert key("Song", None) is None
+    assert key("Song") == key("Song", "Testers, The")
+    assert key("Song", None) is key("Song", "Various Artists") is None
 
 
 @pytest.mark.parametrize(
-    "title", ["Intro", "Intro (Live)", "Outro", "Interlude II", "Track 01", "02", "II. Adagio"]
+    "title",
+    [
+        "Intro",
+        "Intro (Live)",
+        "Outro",
+        "Interlude II",
+        "Track 01",
+        "02",
+        "II. Adagio",
+        "MC 2",
+        "開場",
+    ],
 )
 def test_a_title_that_many_pieces_have_is_no_song(title):
     assert key(title) is None
+
+
+@pytest.mark.parametrize("piece", ["stadion", "1999 ", "(", " - ", "a tour ", "vivo "])
+def test_a_repetitive_title_does_not_send_the_patterns_backtracking(piece):
+    assert key("Song (" + piece * (490 // len(piece)) + "x)")
 
 
 def test_a_movement_belongs_to_its_work():

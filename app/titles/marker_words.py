@@ -35,10 +35,11 @@ EVENTS = any_of(
 )
 # Not all places, but those that outweigh a subject: "Eagles Live in Paris".
 PLACES = any_of(
-    r"u\.?s\.?a u\.?k ussr america argentina australia austria belgium bra[sz]il canada chile china"
-    r" cuba denmark england europe finland france germany greece holland india ireland israel italy"
-    r" japan korea mexico netherlands norway poland portugal russia scotland spain sweden"
-    r" switzerland amsterdam athens atlanta austin barcelona beijing belfast berlin birmingham"
+    r"u\.?s\.?a u\.s u\.?k ussr america argentina australia austria belgium bra[sz]il"
+    r" canada chile china cuba denmark england europe finland france germany greece holland"
+    r" india ireland israel italy japan korea mexico netherlands norway poland portugal russia"
+    r" scotland spain sweden switzerland amsterdam athens atlanta austin"
+    r" barcelona beijing belfast berlin birmingham"
     r" boston brussels budapest buenos_aires california chicago cologne copenhagen dallas denver"
     r" detroit dublin glasgow hamburg helsinki hollywood hong_kong houston istanbul l\.?a las_vegas"
     r" leeds lisbo[an] liverpool london los_angeles madrid manchester melbourne memphis miami"
@@ -54,15 +55,16 @@ PRONOUNS = any_of("i me my you your yourself he him his she her it its we us our
 # After one of these, "live" is a verb.
 AUXILIARIES = any_of(
     "to ll t d will would can could shall should may might must do does did long let and only just"
-    " all still never gonna wanna gotta who that"
+    " all still never gonna wanna gotta who that go not"
 )
+DETERMINERS = any_of("some all no many most another each every this that these those my our your")
 # What one lives in, on or for. Places are an open class, and these a far smaller one.
 ABSTRACT = any_of(
     r"moment past now present future life love lies? little dreams? fear peace hope harmony sin"
     r" pain vain shame doubt denial silence sorrow misery faith grace joy freedom truth hell heaven"
     r" paradise colou?r light dark shadows? sun sunshine sunlight heart head mind soul edge today"
     r" tomorrow more forever again once twice alone free fast sword time day night let learn die"
-    r" another each every this that these those some chaos style luxury wonder reverse slow ease"
+    r" chaos style luxury wonder reverse slow ease"
     r" evil within here there bliss awe exile regret despair danger comfort poverty memory memories"
     r" secret secrecy rain fire water air sound music laugh spirit victory"
     r" \w{3,}ness \w{3,}tion \w{4,}ity"

@@ -1,0 +1,1 @@
+"""The wording of titles that marks a recording as live or studio."""
