@@ -159,7 +159,10 @@ def lists(postgres: bool = False, tracks: int = 1_000_000) -> None:
             *("verdict=live", "verdict=studio&min_confidence=0.9", "min_confidence=0.99999"),
             *("verdict=live&min_confidence=0.995", "supplier=s10&verdict=live", "missing=true"),
             *("has_studio_version=true", "has_studio_version=false"),
+            "verdict=live&predicted=studio",
             *("q=title", "q=777777", "q=777777&predicted=studio", "q=nowhere"),
+            # No track matches these, and no index says so.
+            *("q=zz", "supplier=s1&verdict=live"),
         ]
         of_albums = ["", "q=album", "q=77777", "q=nowhere", "title=Album 77", "verdict=live"]
         for path in (

@@ -185,12 +185,16 @@ def _tests_by_table(
     connection: sa.Connection, wanted: TrackFilter
 ) -> dict[sa.Table, list[sa.ColumnElement[bool]]]:
     """What the task's rows must meet, with the table that is likely to have the fewest last."""
-    tests: dict[sa.Table, list[sa.ColumnElement[bool]]] = {}
-    named = {verdicts: wanted.verdict, predictions: wanted.predicted, labels: wanted.label}
-    for table, typed in named.items():
-        tests[table] = (
-            [table.c.label.in_(matching(connection, wanted.task, typed))] if typed else []
-        )
+    typed = {verdicts: wanted.verdict, predictions: wanted.predicted, labels: wanted.label}
+    names = {table: matching(connection, wanted.task, one) for table, one in typed.items() if one}
+    if {verdicts, predictions} <= names.keys() and set(names[verdicts]).isdisjoint(
+        names[predictions]
+    ):
+        # Only a label makes those two differ, and labels are few.
+        names.setdefault(labels, names[verdicts])
+    tests: dict[sa.Table, list[sa.ColumnElement[bool]]] = {
+        table: [table.c.label.in_(names[table])] if table in names else [] for table in typed
+    }
     if wanted.min_confidence is not None:
         # The sum keeps the database to the index that is in the order of the page.
         tests[verdicts].append(verdicts.c.confidence + 0 >= wanted.min_confidence)

@@ -36,6 +36,7 @@ def test_the_verdict_is_the_reviewed_label_or_else_the_prediction(stored, suppli
     assert verdict == {"label": "live", "confidence": 1, "decided_by": "label"}
     assert ids(stored, supplier=supplier, verdict="studio") == []
     assert ids(stored, supplier=supplier, verdict="Live", min_confidence=1) == [track["id"]]
+    assert ids(stored, supplier=supplier, verdict="live", predicted="studio") == [track["id"]]
     line = stored.api.get("/export", params={"supplier": supplier}).text
     assert json.loads(line)["verdicts"][TASK] == verdict
     table = stored.api.get("/export", params={"supplier": supplier, "format": "csv"}).content
