@@ -116,6 +116,24 @@ def test_cotraining_ends_in_a_candidate_that_a_reload_still_shows(editor, page, 
     assert not re.search("AUC|resample|balanced accuracy|gate", page.locator("main").inner_text())
 
 
+def test_a_tested_run_shows_both_versions_side_by_side(editor, page, site):
+    tallies = {"active": (59, 24), "candidate": (72, 27)}
+    decisions = {name: {"found": a, "false_alarms": b} for name, (a, b) in tallies.items()}
+    gate = LOST | {"reason": "Better.", "decisions": decisions | {"targets": 88}}
+    curve = [{"pseudo_labels": 0}] * 3
+    job = {"id": "job_1", "kind": "cotraining", "status": "succeeded", "progress": {}}
+    job |= {"parameters": {"task": "live-studio"}, "created_at": "2027-01-01T12:00:00Z"}
+    job |= {"result": {"outcome": "promoted", "detail": "Better.", "gate": gate, "curve": curve}}
+    page.route("**/v1/jobs?kind=cotraining*", lambda route: route.fulfill(json={"items": [job]}))
+    page.route("**/v1/jobs/job_1?*", lambda route: route.fulfill(json=job))
+    editor.open("models")
+    run = page.locator(".job").filter(has_text="was made active")
+    cells = ["The new version", "72 of 88", "27", "61%", "active then", "59 of 88", "24", "77%"]
+    expect(run.get_by_role("cell")).to_contain_text(cells)
+    expect(run).to_contain_text("the one that was active then")
+    expect(run.get_by_role("img")).to_have_count(0)  # A flat curve says nothing.
+
+
 def test_an_admin_s_own_word_makes_a_track_live(editor, page, site):
     track = site.analysed(site.add(studio_wav(), title="Laulu (keikka)"))
     editor.open("models")

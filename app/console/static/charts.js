@@ -68,6 +68,7 @@ export function learningCurve(curve) {
     curve.every((point) => point[measure.field] != null),
   );
   const values = curve.map((point) => point[field]);
+  if (new Set(values).size === 1) return null;
   const [low, high] = most ? [Math.max(Math.min(...values) - 0.05, 0), most] : [0, Math.max(...values, 2)];
   const rounds = { ticks: [0, curve.length - 1], format: String };
   return lineChart(title, [{ points: [...values.entries()] }], rounds, {

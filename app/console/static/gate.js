@@ -8,6 +8,9 @@ import { count, number, percent } from "./words.js";
 export const SCORE_MEANING =
   "A score is the share of tracks that get the right label, with rare labels counting as much as common ones.";
 
+const MADE_ONCE =
+  "This test was made once, on tracks set aside from the training. “The active version” is the one that was active then.";
+
 // Release 0.2 tested against titles with a measure of another kind, which is not shown.
 const hasScores = (gate) => Boolean(gate.decisions) || gate.judged_by === "labels";
 
@@ -20,7 +23,6 @@ export function gateCell({ gate }) {
 }
 
 function gateTable({ decisions, active, candidate }, task) {
-  if (!decisions) return null;
   const [found, wrong] =
     task === LIVE_STUDIO ? ["Live tracks found", "Others called live"] : ["Right names given", "Wrong names given"];
   const rows = [
@@ -36,7 +38,8 @@ function gateTable({ decisions, active, candidate }, task) {
 }
 
 export function gateReport({ gate, task }) {
-  if (gate.decisions || !gate.tracks) return [el("p", gate.reason), gateTable(gate, task)];
+  if (!gate.tracks) return el("p", gate.reason);
+  if (gate.decisions) return [el("p", gate.reason), gateTable(gate, task), el("small", MADE_ONCE)];
   const outcome = `It ${gate.passed ? "passed" : "did not pass"} the test, on ${count(gate.tracks, "track")}.`;
   const scores = ` It scored ${percent(gate.candidate)}, and the version active then ${percent(gate.active)}.`;
   return el("p", outcome, hasScores(gate) && scores);

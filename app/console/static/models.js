@@ -29,6 +29,7 @@ function cells(version, active, onActive) {
       " ",
       version.active && tag("active"),
       el("small", facts(originOf(version), moment(version.created_at))),
+      version.note && el("small", version.note),
     ],
     [count(pool, "reference track"), own && own.map((text) => el("small", text))],
     percent(version.metrics.out_of_fold?.balanced_accuracy),

@@ -10,7 +10,7 @@ import { silence } from "./player.js";
 import * as results from "./results.js";
 import { ReviewQueue } from "./review-queue.js";
 import { session } from "./session.js";
-import { taskTabs } from "./tasks.js";
+import { LIVE_STUDIO, taskTabs } from "./tasks.js";
 import { controlsOf, drawSegments, notesOf, playerOf, trackLink, unreviewedLabel } from "./tracks.js";
 import { ApiError } from "./transport.js";
 import { capitalised, count, facts, number } from "./words.js";
@@ -65,6 +65,7 @@ export function reviewPage(query) {
     el(".grow.soft.said", { role: "status" }, INTRODUCTION),
   ];
   const undo = keyed("u", "Undo", () => take(() => queue.undo()));
+  const replayText = task.name === LIVE_STUDIO ? "Replay the telling part" : "Play from the start";
   let player = null;
   let isListening = false; // Whoever moves on while a track plays hears the next one at once.
 
@@ -109,7 +110,7 @@ export function reviewPage(query) {
         keyed("n", "Skip", () => take(() => queue.skip(track))),
       ),
       task.any_label && labelForm(task, "Or type any name (T)", answer),
-      own && el(".row", keyed("r", "Replay the telling part", replay), el("small.keys", "P plays and pauses.")),
+      own && el(".row", keyed("r", replayText, replay), el("small.keys", "P plays and pauses.")),
     );
     const opinion = laterCard("The model says", "Loading…", async () => {
       const result = await (untried.pop() ?? fetchResult());

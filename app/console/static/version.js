@@ -49,9 +49,8 @@ async function compare(version) {
 }
 
 function test(version) {
-  const then = `This test was made once, on tracks set aside from the training. “The active version” here is the one that was active then.`;
-  const today = " The comparison above is made now, with today's labels and active version, so its scores can differ.";
-  return [gateReport(version), version.gate.tracks > 0 && el("small", then, !version.active && today)];
+  const today = "The comparison above is made now, with today's labels and active version, so its scores can differ.";
+  return [gateReport(version), version.gate.tracks > 0 && !version.active && el("small", today)];
 }
 
 function making(version) {
