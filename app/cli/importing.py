@@ -1,9 +1,9 @@
 """`greenroom import`: a client of the import calls."""
 
+import os
 import sys
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -39,7 +39,7 @@ def run(
     if resume:
         job = call("POST", f"/imports/{source}/resume")
     else:
-        location = source if "://" in source else str(Path(source).absolute())
+        location = source if "://" in source else os.path.abspath(source)  # noqa: PTH100
         field = "manifest" if source.lower().endswith(MANIFEST_SUFFIXES) else "prefix"
         job = call("POST", "/imports", json={field: location, **options})
     print(f"Import {job['id']} runs on the server, and goes on if you leave.", file=sys.stderr)

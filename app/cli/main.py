@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from app.analyses import ANALYSES, DEFAULT_TASK, TASKS, AnalysisName, TaskName, named
-from app.cli.fusing import fuse
+from app.cli.fusing import DEFAULT_ENGINE, fuse
 from app.errors import GreenroomError
 from app.evaluation.experiments import ExperimentName, run_experiment
-from app.transcription.engines import ENGINES, NEURAL, EngineName
+from app.transcription.engines import ENGINES, EngineName
 
 cli = typer.Typer(
     help="Live/studio labels, transcriptions and composer predictions for music catalogues.",
@@ -28,7 +28,6 @@ Manifest = Annotated[
 Analyses = Annotated[
     list[AnalysisName] | None, typer.Option("--analysis", "-a", help="May be repeated.")
 ]
-DEFAULT_ENGINE = EngineName(NEURAL.name)
 Where = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN=A,B", help="Keep only these rows.")
 ]

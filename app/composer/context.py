@@ -83,26 +83,24 @@ def _judged(track: TrackInContext, others: Evidence | None) -> Judgement:
     album = _evidence(track, text.in_title(track.text.album or ""), ALBUM_TITLE_RATIO)
     if credit and credit.classes == (UNKNOWN,):
         credit = replace(credit, ratio=float("inf"))
-    none = _none(probabilities)
-    notes = NotesSource(own.label, round(probabilities[own.label] if own.label else none, 6))
+    notes = NotesSource(own.label, _probability(own.label, probabilities))
 
     final, weighed = own, [one for one in (credit, title, album or others) if one]
     if weighed:
         floor = FLOOR if credit or title or album else 0
         probabilities = _posterior(probabilities, floor, weighed)
-        final, none = _prediction(own, probabilities), _none(probabilities)
+        final = _prediction(own, probabilities)
         if any(_contradicts(own, one.classes) for one in (credit, title) if one):
             final = replace(final, uncertain=True)
-    # A verdict has only this figure, so it counts the chance that no known composer wrote it.
-    if final.label and (weighed or own.details):
-        final = replace(final, confidence=round(probabilities[final.label], 6))
+    if weighed or own.details:  # A verdict has only this figure, so it counts unknown composers.
+        final = replace(final, confidence=_probability(final.label, probabilities))
     album = album or others
     sources = ComposerSources(
         notes,
         TextSource(credit.classes, credit.words) if credit else None,
         TextSource(title.classes, title.words) if title else None,
         AlbumSource(album.classes, album.words or None, album.tracks) if album else None,
-        round(none, 6),
+        _probability(None, probabilities),
     )
     return Judgement(final, sources)
 
@@ -118,6 +116,10 @@ def _probabilities(own: Prediction) -> Probabilities:
 
 def _none(probabilities: Probabilities) -> float:
     return probabilities[UNKNOWN] + probabilities[OTHER_MUSIC]
+
+
+def _probability(name: str | None, probabilities: Probabilities) -> float:
+    return round(probabilities[name] if name else _none(probabilities), 6)
 
 
 def _evidence(track: TrackInContext, mention: text.Mention | None, ratio: float) -> Evidence | None:
@@ -154,7 +156,6 @@ def _prediction(own: Prediction, probabilities: Probabilities) -> Prediction:
     return replace(
         own,
         label=ranked[0] if named else None,
-        confidence=max(among.values()),
         probabilities=among,
         uncertain=is_uncertain(best, _none(probabilities), named=named),
     )

@@ -71,7 +71,7 @@ def test_a_credit_settles_notes_that_are_unsure(credit):
 def test_a_track_credited_to_an_unknown_composer_gets_no_other_name(credit):
     for own in (UNSURE, SURE_OF_MOZART, SONG):
         final, sources, _ = judged(own, composer=credit, title="K. 525", album="Mozart: Serenades")
-        assert (final.label, sources.none_probability) == (None, 1)
+        assert (final.label, final.confidence, sources.none_probability) == (None, 1, 1)
     assert judged(SONG, composer=credit)[2] == {}
 
 
