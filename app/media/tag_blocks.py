@@ -26,9 +26,11 @@ APE_ITEM = struct.Struct("<II")  # The size of the value, and flags. The name an
 APE_NOT_TEXT = 0b110
 APE_NAME_BYTES, MOST_APE_ITEMS = 256, 1000
 AXML_BYTES = 2**20
-AXML_ISRC = re.compile(rb"identifier[^<>]{0,200}>\s*ISRC:\s*([\w-]{12,15})\s*<")
-CUE_TRACK = re.compile(r"^[ \t]*TRACK[ \t]+\d+", re.MULTILINE)
-CUE_COMMAND = re.compile(r"^[ \t]*(?:REM )?([A-Z]+)[ \t]+(.*)", re.MULTILINE)
+AXML_ISRC = re.compile(
+    rb"identifier[^<>]{0,200}>\s*(?:ISRC:?\s*)?([A-Z]{2}-?[A-Z0-9]{3}-?\d\d-?\d{5})\s*<"
+)
+CUE_TRACK = re.compile(r"^[ \t]*TRACK[ \t]+\d+", re.MULTILINE | re.IGNORECASE)
+CUE_COMMAND = re.compile(r"^[ \t]*(?:REM )?([A-Z]+)[ \t]+(.*)", re.MULTILINE | re.IGNORECASE)
 CUE_NAMES = {"TITLE": "title", "PERFORMER": "artist", "SONGWRITER": "composer", "ISRC": "isrc"}
 CUE_NAMES |= {"CATALOG": "upc", "DATE": "date", "GENRE": "genre"}
 
@@ -90,7 +92,7 @@ def cue_sheet(text: str) -> dict[str, str]:
 
 def _cue_commands(text: str) -> dict[str, str]:
     return {
-        CUE_NAMES[name]: value.strip().strip('"')
+        CUE_NAMES[name.upper()]: value.strip().strip('"')
         for name, value in CUE_COMMAND.findall(text)
-        if name in CUE_NAMES
+        if name.upper() in CUE_NAMES
     }

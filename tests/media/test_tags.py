@@ -202,8 +202,9 @@ def test_question_marks_for_lost_text_name_no_album():
     assert fields(wav(info(INAM=b"?", IPRD=b"??????"))) == {"title": "?"}
 
 
-def test_a_broadcast_wave_s_isrc_is_read():
-    xml = b"<identifier><dc:identifier>ISRC:USS1Z9900001</dc:identifier></identifier>"
+@pytest.mark.parametrize("code", [b"ISRC:USS1Z9900001", b"ISRC US-S1Z-99-00001", b"USS1Z9900001"])
+def test_a_broadcast_wave_s_isrc_is_read(code):
+    xml = b"<identifier><dc:identifier>%s</dc:identifier></identifier>" % code
     assert fields(wav(chunk(b"axml", xml))) == {"isrc": "USS1Z9900001"}
 
 
@@ -233,7 +234,7 @@ def test_unicode_tags_ignore_the_code_page():
 
 
 def test_a_disc_s_image_is_named_by_its_cue_sheet_unless_it_is_tagged():
-    sheet = 'REM DATE 1979\r\nPERFORMER "Testers"\r\nTITLE "Live at the Hall"\r\nFILE "x" WAVE\r\n'
+    sheet = 'REM DATE 1979\r\nperformer "Testers"\r\nTITLE "Live at the Hall"\r\nFILE "x" WAVE\r\n'
     first, second = (f'  TRACK 0{n} AUDIO\r\n    TITLE "Part {n}"\r\n' for n in (1, 2))
     disc = {"artist": "Testers", "album": "Live at the Hall", "year": 1979}
     assert fields(tagged(cuesheet=sheet + first + second)) == disc | {"title": "Live at the Hall"}
