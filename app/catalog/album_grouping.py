@@ -42,6 +42,11 @@ class _Release:
     def is_identified(self) -> bool:
         return bool(self.upcs or self.mbids)
 
+    @property
+    def is_stray(self) -> bool:
+        """As a corrected master is: one track, in a folder that is not the album's."""
+        return len(self.members) == 1 and not self.own_folders
+
 
 def lone_album_id(track: Track) -> str | None:
     """A track's album if it has no namesakes."""
@@ -123,7 +128,8 @@ def _differ(a: _Release, b: _Release, *, by_year: bool) -> bool:
         tails = ({folder.parts[-2:] for folder in one.own_folders} for one in (a, b))
         return not complete or (_apart(*tails) and not other_discs)
     if _apart(a.folders, b.folders):
-        return not other_discs and (not complete or (other_years and by_year))
+        belong_together = complete or (a.is_stray != b.is_stray and not repeats)
+        return not other_discs and (not belong_together or (other_years and by_year))
     together = not by_year or a.own_folders & b.own_folders
     return other_years and (repeats or not (complete or together))
 

@@ -6,7 +6,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from app.catalog.album_grouping import lone_album_id
-from app.catalog.album_names import VARIOUS_ARTISTS, album_key, disc_number
+from app.catalog.album_names import (
+    VARIOUS_ARTISTS,
+    album_folder,
+    album_key,
+    disc_number,
+    is_named_after,
+    without_disc,
+)
 from app.catalog.fields import MAX_TEXT, Description, upc_spellings
 from app.catalog.songs import song_key
 from app.catalog.tags import is_compilation, tagged_fields
@@ -87,7 +94,7 @@ def describe(
         "origins": origins,
         "source": source,
         "tag_encoding": tag_encoding,
-        "album_key": album_key(values, source),
+        "album_key": _kept_album_key(known, values, source) or album_key(values, source),
         **{f"folded_{name}": folded(values[name]) for name in FOLDED},
         "song_key": song_key(values),
         "search_text": searchable(*(values[name] for name in SEARCHED), barcode),
@@ -96,6 +103,16 @@ def describe(
         ),
     }
     return values | {"album_id": lone_album_id(values)}
+
+
+def _kept_album_key(known: Row | None, values: Mapping[str, Any], source: str | None) -> str | None:
+    """A track stays on its album if its file comes from a folder that is not named after one."""
+    if known is None or not values["album"] or known.description_revision != REVISION:
+        return None
+    folder = album_folder(source)
+    is_named = folder and is_named_after(folder, without_disc(values["album"]), values["artist"])
+    is_same = all(getattr(known, name) == values[name] for name in FOLDED)
+    return known.album_key if is_same and not is_named else None
 
 
 def _title_in(location: str) -> str:

@@ -53,6 +53,9 @@ def flagged(artist, source, number=None):
         # A folder for each track, and a track that came a week late.
         [hits(source=f"/m/{number}/audio.flac", number=number) for number in (1, 2, 3)],
         [hits(source=f"/week{n}/Queen/Greatest Hits/{n}.mp3", number=n) for n in (1, 2)],
+        # A corrected master that came by itself.
+        [hits(source="/m/Queen/Greatest Hits/a.mp3"), hits(source="/m/fixes/b.mp3")],
+        [hits(source=f"/m/{name}.mp3") for name in ("week1/a", "week1/b", "fixes/c")],
         [flagged(name, "/m/Greatest Hits/a.mp3") for name in "AB"],
     ],
 )

@@ -180,6 +180,19 @@ def test_files_that_take_each_other_s_names_keep_their_tracks(
     assert catalogue.synced(music) == {"unchanged": 5, "missing": 1}
 
 
+def test_a_master_from_another_folder_keeps_its_title_and_its_album(catalogue, music):
+    put(music, Nights__a=tagged(0, album="Nights"), Nights__b=tagged(1, album="Nights"))
+    rows = "file,external_id\nNights/a.flac,1\nNights/b.flac,2\n"
+    (manifest := music / "list.csv").write_text(rows)
+    catalogue.imported(manifest)
+    album_id = by_name(catalogue)["1"]["album_id"]
+    put(music, fixes__final=tagged(2))
+    manifest.write_text("file,external_id\nfixes/final.flac,1\n")
+    assert catalogue.synced(manifest, on_conflict="replace") == {"replaced": 1}
+    assert catalogue.tracks("title")["a"]["album_id"] == album_id
+    assert list(catalogue.tracks("album_id")) == [album_id]
+
+
 def test_two_ids_can_swap_their_audio(catalogue, music):
     (manifest := music / "list.csv").write_text("file,external_id\na.flac,1\nb.flac,2\n")
     put(music, a=tagged(0), b=tagged(1))
