@@ -173,9 +173,10 @@ def _explained(test: Comparison, wording: Wording, withdrawn: int) -> str:
     if by_text and wording.caveat:
         findings += f" {wording.caveat}"
     more = (
-        f"run co-training again once the catalogue has {wording.targets} by more artists, or "
-        "you have labelled some tracks from the review queue."
+        f"run co-training again once the catalogue has {wording.targets} from more "
+        f"{wording.groups}, or you have labelled some tracks from the review queue."
     )
+    repeats = f"repeat tests on other mixes of these {wording.groups}"
     if test.harms:
         return f"The new version did worse. {findings} Keep the active version, and {more}"
     if withdrawn:
@@ -188,22 +189,22 @@ def _explained(test: Comparison, wording: Wording, withdrawn: int) -> str:
     if test.gains:
         return (
             f"The new version is better. {findings} The gain holds in {counts.better_in:.0%} of "
-            "repeat tests on other mixes of these artists, so the version is safe to activate."
+            f"{repeats}, so the version is safe to activate."
         )
     if test.candidate <= test.active:
         return f"The new version did no better. {findings} Keep the active version, and {more}"
     return (
         f"The new version may be better, but that is not certain. {findings} The gain holds in "
-        f"{np.floor(100 * counts.better_in):.0f}% of repeat tests on other mixes of these artists, "
-        f"and {CERTAINTY:.0%} are needed. Preview its changes and activate it if they look right, "
-        f"or {more}"
+        f"{np.floor(100 * counts.better_in):.0f}% of {repeats}, and {CERTAINTY:.0%} are needed. "
+        f"Preview its changes and activate it if they look right, or {more}"
     )
 
 
 def _too_little(wording: Wording) -> str:
     return (
         "The new version could not be tested: there are too few labels or telling "
-        f"{wording.evidence} by artists that the active version did not learn from. Label about "
-        f"60 tracks by 15 or more artists, with at least {holdout.MIN_PER_LABEL * 3} of each of "
-        "two labels, or preview the version's changes and activate it if they look right."
+        f"{wording.evidence} from {wording.groups} that the active version did not learn from. "
+        f"Label about 60 tracks by 15 or more artists, with at least {holdout.MIN_PER_LABEL * 3} "
+        "of each of two labels, or preview the version's changes and activate it if they look "
+        "right."
     )

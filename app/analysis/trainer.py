@@ -25,6 +25,7 @@ class Wording:
     targets: str = "labelled tracks"  # Those that have another class than the default.
     false_alarms: str = "wrong labels"
     evidence: str = "titles"  # What its weak labels are read from.
+    groups: str = "artists"  # What a test keeps on one side.
     caveat: str = ""  # A sentence on how to read the false alarms of a test against text.
 
 

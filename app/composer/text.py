@@ -76,8 +76,15 @@ def credit(text: TrackText) -> Mention | None:
 
 
 def repeats_credit(text: TrackText, label: str | None, reviewed: bool) -> bool:
-    """A form's or manifest's `composer` is also stored as a label, and counts only as a credit."""
-    return bool(label and not reviewed) and text.composer not in (None, "", names.UNKNOWN)
+    """A form's or manifest's `composer` is also stored as a label, and counts only as a credit.
+
+    The exception is how people label pieces by a composer of their own: a bare surname that is not
+    well known, on a track that shows no sign of a release.
+    """
+    if not label or reviewed or text.composer in (None, "", names.UNKNOWN):
+        return False
+    own_composer = names.is_surname(label) and not names.person_named(label)
+    return bool(text.album or text.genre) or not own_composer
 
 
 def title(text: TrackText) -> Mention | None:

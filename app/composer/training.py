@@ -123,7 +123,7 @@ class ComposerTrainer(Trainer[Example]):
     max_unlabelled = 20_000
     min_confidence = 0.8
     default_label = UNKNOWN
-    wording = Wording("tracks by known composers", "wrong names", "credits")
+    wording = Wording("tracks by known composers", "wrong names", "credits", "works")
 
     def example(self, source: Source, seed: int) -> Example:
         given = source.features(PATTERNS_3, SOUND)

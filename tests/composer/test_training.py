@@ -60,7 +60,10 @@ def test_credits_alone_teach_a_new_composer_and_no_songwriter():
 
     tracks = [
         *((chords(n), TrackText(f"Ballad, Op. {n}", composer="Amy Beach")) for n in range(30)),
-        *((styles["unknown"](100 + n), TrackText("Baby", composer="Sting")) for n in range(20)),
+        *(
+            (styles["unknown"](100 + n), TrackText("Baby", album="Hits", composer="Sting"))
+            for n in range(20)
+        ),
     ]
     views = views_for(Composer(), active, [example(notes, 0)[0] for notes, _ in tracks])
     artists = ["One Pianist"] * 30 + [f"Singer {n}" for n in range(20)]

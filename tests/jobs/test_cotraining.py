@@ -93,10 +93,12 @@ def test_the_papers_variants_give_versions_that_predict(server, strategy):
 def test_a_platform_adds_composers_previews_and_the_gate_promotes(launch):
     server = launch().ready()
     for seed in range(30):
-        name = " tunesmith" if seed else "Tunesmith"
-        for label, piece in (name, midi(seed, 120)), ("Dice", write_midi(dense(150, seed))):
-            track = server.add(piece, artist=f"{label} {seed}")
-            server.ok("PUT", f"/tracks/{track['id']}/labels/composer", json={"label": label})
+        server.add(
+            midi(seed, 120),
+            composer="Tunesmith" if seed == 0 else " tunesmith",
+            artist=f"Singer {seed}",
+        )
+        server.add(write_midi(dense(150, seed)), composer="Dice", artist=f"Player {seed}")
     unlabelled = server.add(midi(99, 120))
     result = cotrain(server, "composer", promote=False)
     assert (result["gate"]["passed"], result["promoted"]) == (True, False)
