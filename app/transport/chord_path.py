@@ -146,7 +146,8 @@ def _search(reference: Chords, other: Chords, shifts: Sequence[int], places: int
         likeness = (mine[block, moved] @ theirs.T).ravel()
         similar = np.argpartition(-likeness, min(places, len(likeness) - 1))[:places]
         ahead = np.add.outer(leading, [0, 1, 2]).ravel()
-        found = np.concatenate([[0], similar, similar + 1, ahead])
+        openings = other.blocks * np.arange(1 if block else len(shifts))
+        found = np.concatenate([openings, similar, similar + 1, ahead])
         return np.unique(found.clip(max=len(likeness) - 1))
 
     return candidates
@@ -196,7 +197,7 @@ def _viterbi(
         totals[:, 1:JUMPED] = shared[:, None] - np.where(
             follows[1:], passed[:-1] - passed[0], np.inf
         )
-        totals[:, JUMPED] = shared - JUMP_COST + OPENING_DISCOUNT * (states == 0)
+        totals[:, JUMPED] = shared - JUMP_COST + OPENING_DISCOUNT * (chord == 0)
         interval_s = np.abs(other.time_s[chord] - _behind(other.time_s[chord])[1:])
 
         for row, total in zip(rows.tolist(), totals, strict=True):
