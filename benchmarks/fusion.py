@@ -93,25 +93,32 @@ def inputs_of(path: Path, truth: Notes) -> dict[str, Score]:
     return files | {"recording": recording, "reverberant recording": hall}
 
 
+def _in_one_key(inputs: list[Score]) -> bool:
+    with suppress(DifferentPerformancesError):
+        return not any(
+            each.time_map and each.time_map.transposition for each in fuse(inputs).inputs
+        )
+    return False
+
+
 def mixes(manifest: Path) -> None:
     """Onset F of the best input, of equal weights and of learned ones.
 
-    A mix is not counted where an input is transposed or all are refused, as when a clip's labels
-    are a semitone from its sound.
+    A clip whose labels are in another key than its transcription is not counted, nor is a mix in
+    which an input is transposed or all are refused.
     """
     scores: dict[tuple[str, tuple[str, ...]], list[list[float]]] = defaultdict(list)
     for entry in read_manifest(manifest, ("file", "notes", "instrument")):
         truth = notes_in(Path(entry["notes"]), tables=True).notes
         available = inputs_of(Path(entry["file"]), truth)
+        if not _in_one_key([available["recording"], available["the truth"]]):
+            continue
         alone = {name: score_notes(truth, score.notes).f for name, score in available.items()}
         kind = "Piano" if entry["instrument"] == "piano" else "Other instruments"
         for mix in MIXES:
             inputs = [available[name] for name in mix]
-            with suppress(DifferentPerformancesError):
-                fusions = [fuse(inputs, weights) for weights in ([1] * len(mix), None)]
-                if any(each.time_map and each.time_map.transposition for each in fusions[0].inputs):
-                    continue
-                fused = [fusion.notes for fusion in fusions]
+            if _in_one_key(inputs):
+                fused = [fuse(inputs, weights).notes for weights in ([1] * len(mix), None)]
                 each = (alone[name] for name in mix)
                 scores[kind, mix].append([*(score_notes(truth, notes).f for notes in fused), *each])
     for kind in sorted({kind for kind, _ in scores}, reverse=True):

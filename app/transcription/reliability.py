@@ -15,13 +15,14 @@ learned from rendered music alone (see models/fusion). An input's weight is
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from app.arrays import Floats
 from app.learning.runtime import shipped_network
+from app.transcription import disputes
 from app.transcription.error_cues import InputKind, own_cues, relative_cues, wavers
 from app.transport.alignment import is_single_line
 from app.transport.note_barycenter import Measure, Plans, union
@@ -29,6 +30,7 @@ from app.transport.note_barycenter import Measure, Plans, union
 NETWORK = "fusion/reliability.onnx"
 BATCH_POINTS = 2000  # A longer piece is rated in batches, which bounds the memory.
 POOR_SHARE = 0.12  # Of the greatest weight. Beside a network, `nmf` mostly has less.
+CERTAIN = 6.0  # The log odds of a note that a rule decides.
 LEAST_WEIGHT = 1e-6  # A note that only the poorest input has still takes its length from it.
 
 
@@ -56,27 +58,44 @@ def plans_to_rate(measures: Sequence[Measure], kinds: Sequence[InputKind]) -> Pl
 
 
 def rate(plans: Plans, kinds: Sequence[InputKind]) -> Reliability:
-    """The network's rating. In a single line, an input that is plainly poor has no say.
+    """The network's rating, with the rules of `disputes` where it cannot know better."""
+    if (copy := disputes.corrected_copy(plans, kinds)) is not None:
+        weights = np.where(np.arange(len(kinds)) == copy, 1, LEAST_WEIGHT)
+        is_kept = np.where(plans.covers[copy], plans.claims[copy], plans.claims.any(axis=0))
+        return Reliability(weights, weights, np.where(is_kept, CERTAIN, -CERTAIN))
+    rating = _rated(plans, kinds)
+    precision = [kind.precision or 0.0 for kind in kinds]
+    trusted = int(np.argmax(precision if any(precision) else rating.weights))
+    if is_single_line(plans.support[plans.claims[trusted]]):
+        rating = _of_a_line(rating, plans, kinds, trusted)
+    log_odds = rating.log_odds.clip(np.where(disputes.is_confirmed(plans, kinds), 0, -np.inf))
+    log_odds[disputes.is_unsupported(log_odds, plans, int(rating.weights.argmax()))] = -CERTAIN
+    return replace(rating, log_odds=log_odds)
+
+
+def _of_a_line(
+    rating: Reliability, plans: Plans, kinds: Sequence[InputKind], trusted: int
+) -> Reliability:
+    """In a single line, an input that is plainly poor has no say.
 
     On singing, such an input shares most mistakes of any other transcriber, and its agreement would
     let that one overrule an independent input. So the others are rated again without it.
     """
-    rating = _rated(plans, kinds)
-    precision = [kind.precision or 0.0 for kind in kinds]
-    trusted = int(np.argmax(precision if any(precision) else rating.weights))
-    if not is_single_line(plans.support[plans.claims[trusted]]):
-        return rating
+    is_transcribed = kinds[trusted].precision is not None
     is_poor = np.array(
         [
-            any(precision) and not own and wavers(plans, row, trusted)
-            for row, own in enumerate(precision)
+            is_transcribed and not kind.precision and wavers(plans, row, trusted)
+            for row, kind in enumerate(kinds)
         ]
     )
     if not is_poor.any():
         is_poor = rating.weights < POOR_SHARE * rating.weights.max()
         is_poor &= can_be_rated(list(compress(kinds, ~is_poor)))
     if not is_poor.any():
-        return rating
+        if not is_transcribed:
+            return rating
+        log_odds = disputes.with_one_key_each(rating.log_odds, plans, kinds)
+        return replace(rating, log_odds=log_odds)
     plans, rest = plans.of_inputs(~is_poor), list(compress(kinds, ~is_poor))
     # Where only poor inputs cover a point, they still decide it.
     log_odds = np.where(plans.covers.any(axis=0), rating.log_odds.clip(max=-1), rating.log_odds)

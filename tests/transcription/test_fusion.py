@@ -9,9 +9,12 @@ from scipy.special import expit
 from app.errors import DifferentPerformancesError
 from app.evaluation.note_scores import score_notes
 from app.media.notes import Notes, Score
+from app.transcription.disputes import is_confirmed
+from app.transcription.error_cues import InputKind
 from app.transcription.fusion import DIFFERENT, NO_NOTES, fuse
-from app.transcription.reliability import BATCH_POINTS
+from app.transcription.reliability import BATCH_POINTS, plans_to_rate
 from app.transport.matching import match
+from app.transport.note_barycenter import Measure
 from tests.sounds import dense, tune
 
 TRUTH = dense(800)
@@ -176,6 +179,26 @@ def test_a_recordings_own_file_overrules_it_once_corrected():
     assert f_of(fuse([recording, Score(corrected, stated_precision=0.8)]).notes) >= 0.997
 
 
+def test_a_corrected_copy_may_delete_sure_notes_but_a_copy_of_one_part_does_not():
+    recording = Score(replace(TRUTH, confidence=np.full(len(TRUTH), 0.95)), faint=Notes.of())
+    part = TRUTH[TRUTH.pitch > np.quantile(TRUTH.pitch, 0.2)]
+    corrected = Notes.joined([part, replace(part, pitch=np.full(len(part), 110))[::10]])
+    assert score_notes(corrected, fuse([recording, corrected]).notes).f == 1
+    assert f_of(fuse([recording, part]).notes) > 0.99
+
+
+@pytest.mark.parametrize(("lacked", "confirmed"), [(0, 80), (100, 0)])
+def test_only_a_file_that_lacks_little_confirms_every_faint_note(lacked, confirmed):
+    recording = Score(TRUTH[80:], faint=TRUTH[:80])
+    spans_s = np.array([[0, TRUTH.end_s]])
+    measures = [
+        Measure(recording.notes, spans_s, recording.faint),
+        Measure(TRUTH[: 800 - lacked], spans_s),
+    ]
+    kinds = [InputKind.of(recording), InputKind.of(Score(TRUTH))]
+    assert is_confirmed(plans_to_rate(measures, kinds), kinds).sum() == confirmed
+
+
 def test_a_file_that_misses_nothing_does_not_bring_its_invented_notes():
     recording, rng = listener(9, 0.2), np.random.default_rng(1)
     onset_s = rng.uniform(1, TRUTH.end_s, 300)
@@ -254,6 +277,25 @@ def test_a_transcriber_that_wavers_between_keys_does_not_correct_a_singer():
     scoops = Notes.of(line.onset_s[1::6] + 0.25, line.offset_s[1::6], line.pitch[1::6] - 1)
     assert score_notes(flat, fuse([recording, flat]).notes).f == 1
     assert score_notes(line, fuse([recording, Notes.joined([flat, scoops])]).notes).f == 1
+
+
+def test_a_sung_note_on_two_keys_is_one_note_on_the_independent_files_key():
+    line, recording = sung(0)
+    sharp = replace(as_midi(recording), pitch=line.pitch + (np.arange(50) % 4 == 0))
+    written = sloppy(line, 2, 0.3)
+    fused = fuse([Score(sharp, stated_precision=0.8), written]).notes
+    disputed = line[::4][match(line[::4], written, 0.05)[0]]
+    assert score_notes(disputed, fused).recall == 1
+    assert score_notes(replace(disputed, pitch=disputed.pitch + 1), fused).recall == 0
+
+
+def test_an_input_that_is_mostly_wrong_adds_nothing_after_the_best_one_ends():
+    line, recording = sung(0)
+    overtones = (replace(line, pitch=line.pitch + above) for above in (0, 12, 19, 24))
+    poor = Score(Notes.joined(list(overtones)), stated_precision=0.55)
+    opening = Score(as_midi(recording)[:30], stated_precision=0.8)
+    assert score_notes(line[:30], fuse([opening, poor]).notes).f > 0.95
+    assert score_notes(line, fuse([opening, sloppy(line, 1, 0.05)]).notes).recall > 0.9
 
 
 def test_a_poor_transcription_of_a_line_has_no_say(monkeypatch):
