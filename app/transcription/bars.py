@@ -65,7 +65,7 @@ def bars_of(notes: Notes, attacks: Attacks = NO_ATTACKS, stated: Bars | None = N
         found_s = find_beats(moments, logits)
         found_s = found_s[found_s > beats_s.max(initial=-1) + SHORTEST_BEAT_S]
         if len(found_s) >= FEWEST_BEATS:
-            downbeats, length = find_bars(found_s, moments.time_s, logits)
+            downbeats, length = find_bars(found_s, moments, logits)
             compound = is_compound(found_s, moments.time_s, logits)
             metres[Metre.of(length, compound=compound)] += len(found_s)
             beats_s, is_downbeat = np.append(beats_s, found_s), np.append(is_downbeat, downbeats)

@@ -12,7 +12,7 @@ from app.transcription.bars import bars_of, transcribe_with_bars
 from app.transcription.engines import NEURAL, NMF
 from app.transcription.key import key_of
 from tests.sounds import RATE_HZ, render, wav
-from tests.transcription.dances import dance
+from tests.transcription.dances import MAJOR, dance
 
 
 def heard(samples, folder, engine=NEURAL):
@@ -32,6 +32,17 @@ def test_a_dance_has_its_beats_bars_and_key(metre, key, beat_s, rubato):
     assert f_measure(true.beats_s, found.beats_s) > 0.95
     assert f_measure(true.downbeats_s, found.downbeats_s) > 0.9
     assert found.tempo_bpm == pytest.approx(60 / beat_s, rel=rubato / 2 + 0.002)
+
+
+@pytest.mark.parametrize("seed", [2, 5, 8])
+def test_a_figure_that_repeats_every_three_beats_is_in_three_without_accents(seed):
+    rng = np.random.default_rng(seed)
+    figure = rng.integers(0, 8, 12)
+    octave, degree = np.divmod((rng.integers(0, 2, 16)[:, None] + figure).ravel(), 7)
+    onset_s = 0.5 + 0.14 * np.arange(len(degree))
+    tune = Notes.of(onset_s, onset_s + 0.13, 60 + 12 * octave + np.take(MAJOR, degree))
+    bass = Notes.of(onset_s[::4], onset_s[::4] + 0.5, 48)
+    assert str(bars_of(Notes.joined([tune, bass])).metre) == "3/4"
 
 
 @pytest.mark.parametrize("engine", [NEURAL, NMF], ids=lambda one: one.name)
