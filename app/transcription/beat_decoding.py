@@ -143,13 +143,12 @@ def _best_path(evidence: Floats, prior: Floats, row: Ints, periods: Ints, stiffn
 
     for first in range(0, frames, block):
         scores = best(first, last := min(first + block, frames))
-        # The maximum under a cost of |slope[p] - slope[q]| is two running maxima.
-        rising = np.maximum.accumulate(scores + slope, axis=1) - slope
-        falling = np.maximum.accumulate((scores - slope)[:, ::-1], axis=1)[:, ::-1] + slope
-        np.maximum(rising, falling, out=rising)
-        np.maximum(
-            rising, scores.max(axis=1, keepdims=True) - JUMP, out=onward[lead + first : lead + last]
-        )
+        top = scores.max(axis=1, keepdims=True)
+        if stiffness:  # The maximum under a cost of |slope[p] - slope[q]| is two running maxima.
+            rising = np.maximum.accumulate(scores + slope, axis=1) - slope
+            falling = np.maximum.accumulate((scores - slope)[:, ::-1], axis=1)[:, ::-1] + slope
+            top = np.maximum(np.maximum(rising, falling), top - JUMP)
+        onward[lead + first : lead + last] = top
 
     ends = np.arange(max(frames - lead, 0), frames)
     final = np.where(ends[:, None] + periods >= frames, onward[lead + ends], -np.inf)

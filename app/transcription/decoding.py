@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from app.arrays import Bools, Floats
 from app.media.notes import Notes
@@ -38,7 +37,8 @@ def candidates(evidence: Iterable[Evidence], *, frame_s: float, threshold: float
         core, first = part.chunk.core, part.chunk.first_frame
         onsets.append(_onsets(part, frame_s, threshold))
         stops = part.sounding[core.start - 1 : core.stop - 1] & ~part.sounding[core]
-        endings.append(np.argwhere(stops) + np.array([first + core.start, 0]))
+        frame, key = np.divmod(np.flatnonzero(stops), KEYS)
+        endings.append(np.column_stack([first + core.start + frame, key]))
         frames = first + core.stop
     notes, ends = Notes.joined(onsets), np.concatenate(endings)
     # One sorted list of (key, frame) finds every note's next ending at once.
@@ -54,10 +54,11 @@ def candidates(evidence: Iterable[Evidence], *, frame_s: float, threshold: float
 def _onsets(part: Evidence, frame_s: float, threshold: float) -> Notes:
     """The chunk's notes. Those that go on sounding have an infinite offset."""
     onset, core = part.onset, part.chunk.core
-    highest = maximum_filter1d(onset, 2 * round(RESTRIKE_S / frame_s - 0.5) + 1, axis=0)
-    peak = (onset >= threshold) & (onset == highest) & (onset > np.roll(onset, 1, axis=0))
-    frame, key = peak[core].nonzero()
-    frame += core.start
+    frame, key = np.divmod(np.flatnonzero(onset[core] >= threshold), KEYS)
+    frame, reach = frame + core.start, round(RESTRIKE_S / frame_s - 0.5)
+    around = onset[frame + np.arange(-reach, reach + 1)[:, None], key]
+    is_peak = (around[reach] == around.max(axis=0)) & (around[reach] > around[reach - 1])
+    frame, key = frame[is_peak], key[is_peak]
     before, top, after = (onset[frame + step, key].astype(float) for step in (-1, 0, 1))
     # The apex of the symmetric triangle through the three values, in frames from the middle one.
     between = (after - before) / (2 * (top - np.minimum(before, after)))

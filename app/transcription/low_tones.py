@@ -29,6 +29,8 @@ def with_low_tones(evidence: Evidence, levels: Floats) -> Evidence:
     """The evidence, corrected wherever the long window's `levels` (frames, BINS) are one tone."""
     power = np.exp(levels * np.float32(np.log(10) * RANGE_DB / 20))
     keys = _pure_keys(power, levels.max(axis=1) > QUIETEST_LEVEL)
+    if (keys == NONE).all():
+        return evidence
     onset, sounding = evidence.onset.copy(), evidence.sounding.copy()
     velocity = evidence.velocity.copy()
     changes = np.flatnonzero(np.diff(keys, prepend=NONE, append=NONE)).tolist()

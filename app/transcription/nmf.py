@@ -15,11 +15,12 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
 from app.arrays import Floats
 from app.media.notes import Notes
-from app.media.spectra import SILENCE, Chunk, chunks, magnitudes
+from app.media.spectra import SILENCE, Chunk, chunks
 from app.transcription.decoding import Evidence, decode
 from app.transcription.hum import without_hum
 from app.transcription.pipeline import map_ahead
 from app.transcription.pitch_axis import KEYS, on_pitch_axis
+from app.transcription.tiles import magnitude_tiles
 from app.transcription.tuning import Tuning
 from app.weights import shipped
 
@@ -50,7 +51,7 @@ def transcribe(blocks: Iterable[Floats]) -> Notes:
 
 def spectrogram(samples: Floats, tuning: Tuning | None = None) -> Floats:
     """Amplitudes of shape (frames, BINS), on the axis of `tuning` once it has heard the samples."""
-    spectra = magnitudes(samples, WINDOW, hop=HOP, size=DFT)
+    spectra = magnitude_tiles(samples, WINDOW, hop=HOP, size=DFT)
     cents = tuning.update(spectra, RATE_HZ / DFT) if tuning else 0
     return on_pitch_axis(spectra, step_hz=RATE_HZ / DFT, cents=cents)
 

@@ -1,12 +1,13 @@
 """The frequency axis of every engine: three bins a semitone, centred on the recording's tuning."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 import scipy.sparse
 
 from app.arrays import Floats
-from app.media.spectra import tiles
+from app.transcription.tiles import by_frame
 
 LOWEST_PITCH = 21
 KEYS = 88
@@ -21,13 +22,10 @@ def hertz(pitch: Floats | float) -> Floats:
     return np.asarray(440.0 * np.exp2((np.asarray(pitch) - 69) / 12))
 
 
-def on_pitch_axis(spectra: Floats, *, step_hz: float, cents: int = 0) -> Floats:
-    """Map spectra of shape (frames, frequencies) to (frames, BINS)."""
+def on_pitch_axis(tiles: Sequence[Floats], *, step_hz: float, cents: int = 0) -> Floats:
+    """Map the spectra of `magnitude_tiles` to shape (frames, BINS)."""
     filters = pitch_filters(step_hz, cents)
-    mapped = np.empty((len(spectra), BINS), spectra.dtype)
-    for tile in tiles(len(spectra)):
-        mapped[tile] = (filters @ spectra[tile, : filters.shape[1]].T).T
-    return mapped
+    return by_frame([filters @ tile[: filters.shape[1]] for tile in tiles])
 
 
 @lru_cache(maxsize=256)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from app.arrays import Floats
-from app.media.spectra import decibels, magnitudes
+from app.media.spectra import decibels
 from app.transcription.pitch_axis import on_pitch_axis
+from app.transcription.tiles import magnitude_tiles
 from app.transcription.tuning import Tuning
 
 RATE_HZ = 16_000
@@ -18,8 +19,8 @@ RANGE_DB = 80
 
 def spectrogram_db(samples: Floats, tuning: Tuning | None = None) -> Floats:
     """Levels of shape (2, frames, BINS)."""
-    long = magnitudes(samples, LONG, hop=HOP, size=LONG_DFT)
-    short = magnitudes(samples, SHORT, hop=HOP, size=SHORT_DFT)
+    long = magnitude_tiles(samples, LONG, hop=HOP, size=LONG_DFT)
+    short = magnitude_tiles(samples, SHORT, hop=HOP, size=SHORT_DFT)
     cents = tuning.update(long, RATE_HZ / LONG_DFT) if tuning else 0
     both = [
         on_pitch_axis(long, step_hz=RATE_HZ / LONG_DFT, cents=cents),

@@ -6,12 +6,15 @@ estimation using circular statistics", ISMIR 2007). An angle gives the tuning on
 semitones, so the drift from chunk to chunk says which one is meant.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from app.arrays import Floats
+from app.transcription.tiles import by_frame
 
 BAND_HZ = (150, 2000)  # Lower peaks are too coarse, and higher ones are stretched partials.
-FRAME_STEP = 4
+FRAME_STEP = 4  # It divides the frames of a tile.
 PEAK_SHARE = 0.1  # Of a frame's highest peak. Lower ones are mostly noise.
 LEAKAGE_SHARE = 0.01  # Of the whole spectrum's peak. Lower ones may be side lobes of a bass note.
 MOVING_WEIGHT = 0.5  # Of a peak that moves, beside one that stays.
@@ -32,8 +35,9 @@ class Tuning:
         self._resultant, self._weight = 0j, 1e-12
         self._latest_cents = 0.0  # Of the last chunk whose peaks agreed. It may pass 50.
 
-    def update(self, spectra: Floats, step_hz: float) -> int:
-        """Take in spectra (frames, frequencies). Returns the tuning in cents, in steps of 2."""
+    def update(self, tiles: Sequence[Floats], step_hz: float) -> int:
+        """Take in the spectra of `magnitude_tiles`. Returns the tuning in cents, in steps of 2."""
+        spectra = by_frame([tile[:, ::FRAME_STEP] for tile in tiles])
         resultant, weight = self._peak_sum(spectra, step_hz)
         decay = DECAY if self._drifting else 1
         self._resultant = decay * self._resultant + resultant
@@ -59,17 +63,19 @@ class Tuning:
     def _peak_sum(self, spectra: Floats, step_hz: float) -> tuple[complex, float]:
         """The weighted sum of the peaks' points on the circle, and the sum of the weights."""
         low, high = (round(edge_hz / step_hz) for edge_hz in BAND_HZ)
-        band = spectra[::FRAME_STEP, low - 1 : high + 1] + 1e-12
+        band = spectra[:, low - 1 : high + 1] + 1e-12
         left, centre, right = band[:, :-2], band[:, 1:-1], band[:, 2:]
         floor = PEAK_SHARE * band.max(axis=1, keepdims=True)
         peak = (centre > left) & (centre > right) & (centre > floor)
-        before, top, after = (np.log(side[peak].astype(float)) for side in (left, centre, right))
-        position = low + peak.nonzero()[1] + (before - after) / (2 * (before - 2 * top + after))
+        frame, place = np.divmod(np.flatnonzero(peak), peak.shape[1])
+        before, top, after = (np.log(band[frame, place + n].astype(float)) for n in range(3))
+        position = low + place + (before - after) / (2 * (before - 2 * top + after))
         turns = 12 * np.log2(position * step_hz / 440)
-        weight, moving = np.sqrt(centre[peak]), 0.0
+        height = centre[frame, place]
+        weight, moving = np.sqrt(height), 0.0
         if self._steady:
-            loudest = spectra[::FRAME_STEP].max(axis=1, keepdims=True)
-            stays = (np.roll(peak, 1, axis=0) & (centre > LEAKAGE_SHARE * loudest))[peak]
+            loudest = spectra.max(axis=1)[frame]
+            stays = peak[frame - 1, place] & (height > LEAKAGE_SHARE * loudest)
             moving = MOVING_WEIGHT * weight[~stays].sum()
             turns, weight = turns[stays], weight[stays]
         return complex((weight * np.exp(2j * np.pi * turns)).sum()), float(moving + weight.sum())
