@@ -14,6 +14,7 @@ run: .venv/installed
 	$(BIN)/greenroom serve --host $(HOST) --port $(PORT)
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q app migrations  # The tests start many interpreters.
 	$(BIN)/pytest -n $(WORKERS)
 
 lint: .venv/installed-dev

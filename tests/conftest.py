@@ -4,6 +4,8 @@ import secrets
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))  # As in app/compute/processes.py.
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 import pytest
@@ -14,6 +16,13 @@ from tests.servers import S3, Postgres, Process
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 BACKENDS = ("sqlite", "postgresql")
+SLOWEST_FIRST = ("upgrade", "jobs", "cli", "console", "api", "store")
+
+
+def pytest_collection_modifyitems(items):
+    """So that no core waits at the end for one long test."""
+    place = {folder: at for at, folder in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: (place.get(item.path.parent.name, len(place)), item.path))
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +67,7 @@ def launch(tmp_path):
         process.kill()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """For tests that do not depend on what is stored."""
     process = Process(
@@ -68,7 +77,7 @@ def server(tmp_path_factory):
     process.kill()
 
 
-@pytest.fixture(scope="session", params=BACKENDS)
+@pytest.fixture(scope="module", params=BACKENDS)
 def stored(request, tmp_path_factory):
     """A server on each backend, which may import from its `inbox` and call 127.0.0.1."""
     folder = tmp_path_factory.mktemp("stored")

@@ -6,33 +6,29 @@ import pytest
 
 from app.media.midi import read_midi, write_midi
 from app.media.note_csv import write_note_csv
-from tests.servers import GREENROOM, environment
+from tests.launcher import Forked
+from tests.servers import environment
 from tests.sounds import dense, live_wav, midi, render, studio_wav, tune, wav
 
 
 @pytest.fixture
 def greenroom(tmp_path):
     def run(*arguments, code=0, **settings):
-        command = [*GREENROOM, *map(str, arguments)]
-        done = subprocess.run(
-            command,
-            cwd=tmp_path,
-            env=environment(tmp_path / "data", **settings),
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == code, done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stdout + done.stderr
+        (log := tmp_path / "printed.log").write_text("")
+        env = environment(tmp_path / "data", **settings)
+        ended = Forked(list(map(str, arguments)), env, tmp_path, log).wait(300)
+        assert ended == code, log.read_text()
+        assert "Traceback" not in log.read_text()
+        return log.read_text()
 
     return run
 
 
-def manifest(folder, files):
+def manifest(folder, files, artists=100):
     """`files` holds pairs of bytes and label."""
     for number, (data, _) in enumerate(files):
         (folder / f"{number}.bin").write_bytes(data)
-    rows = (f"{number}.bin;{label};artist {number}\n" for number, (_, label) in enumerate(files))
+    rows = (f"{n}.bin;{label};artist {n % artists}\n" for n, (_, label) in enumerate(files))
     (folder / "list.csv").write_text("File;Label;Group\n" + "".join(rows))
     return "list.csv"
 
@@ -92,16 +88,14 @@ def test_evaluate_composers_in_folds_and_by_the_cotraining_protocol(greenroom, t
     files = [
         (midi(n, 60), "Tuneful") if n % 2 else (write_midi(dense(80, n)), "Wild") for n in range(20)
     ]
+    listed = manifest(tmp_path, files)
     figures = json.loads(
-        greenroom(
-            "evaluate", "composer", manifest(tmp_path, files), "--folds", 2, "--plot", "roc.png"
-        )
+        greenroom("evaluate", "composer", listed, "--folds", 2, "--plot", "roc.png")
     )
     assert figures["all"]["barycenter"]["balanced_accuracy"] == 1
+    listed = manifest(tmp_path, files, artists=5)  # For five folds, and not ten.
     figures = json.loads(
-        greenroom(
-            "evaluate", "cotraining", "list.csv", "--task", "composer", "--plot", "curves.png"
-        )
+        greenroom("evaluate", "cotraining", listed, "--task", "composer", "--plot", "curves.png")
     )
     assert (figures["consensus"]["cotrained"], len(figures["feature-views"]["curve"])) == (1, 26)
     assert {path.name for path in tmp_path.glob("*.png")} == {"roc.png", "curves.png"}

@@ -14,12 +14,12 @@ expect.set_options(timeout=PATIENCE_MS)
 @pytest.fixture(scope="package")
 def browser():
     """One profile, for its cache. A tab's key and steps are its own."""
-    path = program("chromium")
+    path = program("chromium-headless-shell")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--mute-audio"]).new_context()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def console_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
     (inbox := folder / "inbox").mkdir()
@@ -39,7 +39,7 @@ def site(console_server):
     return console_server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def console_proxy(console_server):
     proxy = Proxy(console_server.url)
     yield proxy

@@ -1,5 +1,6 @@
 import pytest
 
+from app.composer.analysis import Composer
 from app.media.midi import write_midi
 from tests.servers import until
 from tests.sounds import dense, live_wav, midi, studio_wav
@@ -92,6 +93,7 @@ def test_the_papers_variants_give_versions_that_predict(server, strategy):
 
 def test_a_platform_adds_composers_previews_and_the_gate_promotes(launch):
     server = launch().ready()
+    server.ok("POST", f"/admin/models/{Composer.shipped[1].id}/activate")  # It refits faster.
     for seed in range(30):
         server.add(
             midi(seed, 120),

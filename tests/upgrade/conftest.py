@@ -1,5 +1,6 @@
 """Deployments that earlier releases made, by running those releases from the project's history."""
 
+import compileall
 import io
 import subprocess
 import tarfile
@@ -21,6 +22,7 @@ def released(commit, tmp_path_factory):
         files.extractall(folder, filter="data")
     (folder / "models").rename(folder / "app/shipped")
     (folder / "migrations").rename(folder / "app/migrations")
+    compileall.compile_dir(folder / "app", quiet=1)
     return {"PYTHONPATH": folder}
 
 
