@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -244,6 +245,7 @@ def train(
 
 
 def main() -> None:
+    os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # POT would import it, if it is installed.
     atexit.register(gc.freeze)  # Collecting the libraries' objects takes a tenth of a short run.
     try:
         cli()

@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from app.arrays import Floats, Ints
 from app.media.recording import Recording
-from app.media.spectra import SILENCE, magnitudes
+from app.media.spectra import SILENCE, by_frame, magnitude_tiles
 
 RATE_HZ, N_FFT, HOP = 16_000, 1024, 256
 WINDOWS, WINDOW_S = 4, 6.0
@@ -46,7 +46,9 @@ def describe_sound(recording: Recording) -> Floats:
 
 def measure(samples: Floats) -> Floats:
     """NAMES for a second or more of mono samples at RATE_HZ. None depends on the gain."""
-    spectra = magnitudes(samples - samples.mean(), np.hanning(N_FFT), hop=HOP, size=N_FFT)
+    spectra = by_frame(
+        magnitude_tiles(samples - samples.mean(), np.hanning(N_FFT), hop=HOP, size=N_FFT)
+    )
     power = np.square(spectra[2:-2]) + np.float32(1e-20)
     energy = {name: power[:, band].sum(axis=1) for name, band in BANDS.items()}
     total = np.sum(list(energy.values()), axis=0)

@@ -55,7 +55,7 @@ def start_template(*, preload: bool = True) -> None:
 
     Without `preload`, each child imports only what its calls need. The first start decides.
     """
-    os.environ.update(dict.fromkeys(ONE_THREAD, "1"), POT_BACKEND_DISABLE_PYTORCH="1")
+    os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
     # Without these, glibc hands each large array back to the kernel and faults the next one in.
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**27))

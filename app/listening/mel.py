@@ -2,14 +2,16 @@
 
 from functools import cache
 
-import librosa.filters
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from safetensors.numpy import load_file
 from scipy.ndimage import uniform_filter1d
 
 from app.arrays import Array, Floats
+from app.weights import shipped
 
+FILTERS_FILE = "live_studio/mel.safetensors"
 RATE_HZ = 16_000
 DFT, HOP = 512, 256
 HOP_S = HOP / RATE_HZ
@@ -29,20 +31,12 @@ MID_AND_SIDE = np.array([[0.5, 0.5], [0.5, -0.5]], np.float32)  # From left and 
 
 
 @cache
-def mel_filters(rate_hz: int, size: int, bands: int = BANDS, top_hz: float = TOP_HZ) -> Floats:
-    """Triangles of height 1 on the HTK mel scale, of shape (bands, size // 2 + 1).
+def filters() -> Floats:
+    """librosa's mel filters, of shape (bins, BANDS), which come with the networks' weights.
 
-    librosa's `norm=None` gives the same, but has numba compile for ten seconds first.
+    Importing librosa to make them would double the time and memory of a command's start.
     """
-    unit_area = librosa.filters.mel(sr=rate_hz, n_fft=size, n_mels=bands, fmax=top_hz, htk=True)
-    edges_hz = librosa.mel_frequencies(bands + 2, fmax=top_hz, htk=True)
-    return np.asarray(unit_area * (edges_hz[2:] - edges_hz[:-2])[:, None] / 2, np.float32)
-
-
-@cache
-def _filters() -> Floats:
-    """Of shape (bins, BANDS)."""
-    return np.ascontiguousarray(mel_filters(RATE_HZ, DFT).T)
+    return load_file(shipped(FILTERS_FILE))["filters"]
 
 
 def mel_power(channels: Floats, hop: int = HOP, *, keep_offset: bool = False) -> Floats:
@@ -60,7 +54,7 @@ def mel_power(channels: Floats, hop: int = HOP, *, keep_offset: bool = False) ->
         if not keep_offset:
             _remove_offset(spectra)
         amplitudes = np.abs(spectra)
-        power[:, first : first + count] = np.square(amplitudes, out=amplitudes) @ _filters()
+        power[:, first : first + count] = np.square(amplitudes, out=amplitudes) @ filters()
     return np.asarray(np.add(power.mT, NO_POWER, order="C"))
 
 

@@ -51,7 +51,6 @@ class LiveStudio(Classifier[LiveStudioOptions]):
     extractors = (LISTENING, HIDDEN, SEGMENTS)  # One pass over the audio gives all three.
     on_demand = (PAPER,)
     earlier = (SECOND_LISTENING, FIRST_LISTENING)
-    # Each child would otherwise import librosa's filters for itself, at 115 MB and half a second.
     modules = ("app.live_studio.answer", "app.live_studio.windows")
     operation = "label_live_or_studio"
     options = LiveStudioOptions

@@ -15,12 +15,11 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
 from app.arrays import Floats
 from app.media.notes import Notes
-from app.media.spectra import SILENCE, Chunk, chunks
+from app.media.spectra import SILENCE, Chunk, chunks, magnitude_tiles
 from app.transcription.decoding import Evidence, decode
 from app.transcription.hum import without_hum
 from app.transcription.pipeline import map_ahead
 from app.transcription.pitch_axis import KEYS, on_pitch_axis
-from app.transcription.tiles import magnitude_tiles
 from app.transcription.tuning import Tuning
 from app.weights import shipped
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from app.arrays import Floats
-from app.transcription.tiles import by_frame
+from app.media.spectra import by_frame
 
 LOWEST_PITCH = 21
 KEYS = 88

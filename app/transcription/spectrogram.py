@@ -3,9 +3,8 @@
 import numpy as np
 
 from app.arrays import Floats
-from app.media.spectra import decibels
+from app.media.spectra import decibels, magnitude_tiles
 from app.transcription.pitch_axis import on_pitch_axis
-from app.transcription.tiles import magnitude_tiles
 from app.transcription.tuning import Tuning
 
 RATE_HZ = 16_000

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.arrays import Floats
-from app.transcription.tiles import by_frame
+from app.media.spectra import by_frame
 
 BAND_HZ = (150, 2000)  # Lower peaks are too coarse, and higher ones are stretched partials.
 FRAME_STEP = 4  # It divides the frames of a tile.

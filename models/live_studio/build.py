@@ -12,6 +12,7 @@ import typer
 
 from models.live_studio import heads
 from models.live_studio.bank import Part
+from models.live_studio.filters import write_filters
 from models.live_studio.pack import pack
 from models.live_studio.teachers import convert
 from models.live_studio.train import train
@@ -32,6 +33,7 @@ def build(
     sources, bank = work / "sources", work / "bank"
     folders = gather(LISTING, sources, clones or work / "clones")
     if describer:
+        write_filters(HERE / "mel.safetensors")
         pack(sources, Part.TRAINING, bank)
         convert(next(folders["teachers/yamnet"].rglob("*.tflite")), bank / "teachers.safetensors")
         train(bank, HERE / "describer.onnx")

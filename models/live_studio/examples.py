@@ -136,7 +136,7 @@ def levels_db(sound: Tensor) -> Tensor:
         pad_mode="constant",
         return_complex=True,
     )
-    filters = torch.from_numpy(mel.mel_filters(mel.RATE_HZ, mel.DFT)).to(sound.device)
+    filters = torch.from_numpy(mel.filters().T.copy()).to(sound.device)
     power = filters @ spectra[..., : LENGTH // mel.HOP].abs().square()
     return 10 * (torch.unflatten(power, 0, (-1, 2)) + 1e-16).log10()
 

@@ -1,16 +1,19 @@
 import json
+import subprocess
+import sys
 from dataclasses import asdict, replace
 from functools import cache
 
 import numpy as np
 import pytest
 import soxr
+from safetensors.numpy import load_file
 
 from app.analysis.source import Source
 from app.compute.prediction import explain, explain_file, model_at, shipped_version
 from app.errors import SilentError, TooShortError
 from app.evaluation import copies
-from app.listening.mel import mel_filters
+from app.listening import mel
 from app.live_studio import paper
 from app.live_studio.analysis import LiveStudio
 from app.live_studio.extractors import HIDDEN, LISTENING
@@ -18,6 +21,7 @@ from app.live_studio.views import CUE_KINDS
 from app.media.encode import encode
 from app.media.limits import DEFAULT_LIMITS
 from models.live_studio import fingerprint
+from models.live_studio.filters import write_filters
 from tests.sounds import RATE_HZ, concert, render, tune, wav
 
 TASK = LiveStudio()
@@ -150,9 +154,16 @@ def test_a_cotrained_version_answers_a_close_call_from_the_whole_track(tmp_path)
     assert not as_if_stored(shipped, to_even_odds)
 
 
-def test_the_mel_filters_are_triangles_that_add_up_to_one():
+def test_the_shipped_mel_filters_are_librosas_triangles_that_add_up_to_one(tmp_path):
+    write_filters(tmp_path / "mel")
+    np.testing.assert_allclose(mel.filters(), load_file(tmp_path / "mel")["filters"], atol=1e-6)
     bins = slice(1, int(7200 / 16_000 * 512))
-    np.testing.assert_allclose(mel_filters(16_000, 512).sum(axis=0)[bins], 1, atol=1e-4)
+    np.testing.assert_allclose(mel.filters().sum(axis=1)[bins], 1, atol=1e-4)
+
+
+def test_a_label_does_not_import_librosa():
+    code = "import sys, app.compute.template; print('librosa' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 @pytest.mark.parametrize("tempo_bpm", [72, 120, 150])
