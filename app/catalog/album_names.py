@@ -54,7 +54,7 @@ def album_folder(source: str | None) -> PurePosixPath | None:
 
 
 def folder_name(source: str | None) -> str | None:
-    folder = album_folder(source)
+    folder = album_folder(source) if source else None
     return folder.name if folder else None
 
 

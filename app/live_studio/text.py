@@ -52,7 +52,7 @@ def read(
             Reading(log_odds if found.is_live else -log_odds, field, found.words) if found else None
         )
 
-    is_live_release = LIVE in re.findall(r"\w+", _folded(text.release_type or ""))
+    is_live_release = text.release_type and LIVE in re.findall(r"\w+", _folded(text.release_type))
     return (
         said("version", Place.VERSION, TITLE_LOG_ODDS)
         or said("title", Place.TITLE, TITLE_LOG_ODDS)
@@ -81,7 +81,7 @@ def _learned_reading(text: TrackText, learned: Mapping[str, float]) -> Reading |
     return max(readings, key=lambda reading: reading.log_odds, default=None)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)  # It holds the names in an operating point's sample.
 def _marker(name: str, place: Place, artist: str) -> Marker | None:
     if place is Place.FOLDER and " " not in name:  # As in "live-at-the-roxy".
         name = re.sub(r"(?<=[^\W\d])[-.]|[-.](?=[^\W\d])", " ", name)

@@ -18,19 +18,29 @@ from app.transport.note_barycenter import REACH_S, Plans
 COPIED_S = 0.0005  # The median deviation of a copy's onsets, which MIDI's ticks round.
 SECOND_OPINION = 2.0  # In log odds.
 LEAST_ADDED = 0.25  # Of the notes that a corrected copy removes. A copy of one part adds fewer.
+# In confidence: what an added note that was faintly heard counts, and the mean over all edits that
+# marks corrections. A few edits are taken on trust.
+FAINT_DOUBT, LEAST_DOUBT, FEW_EDITS = 0.4, 0.04, 6
 FAINT_FOR_EACH_LACKED, LACKED_BY_CHANCE = 2, 2
 
 
 def corrected_copy(plans: Plans, kinds: Sequence[InputKind]) -> int | None:
-    """Of a recording and a file, the file if it is an edited copy of the recording's notes."""
+    """Of a recording and a file, the file if it is a corrected copy of the recording's notes."""
     if [kind.is_recording for kind in kinds] not in ([True, False], [False, True]):
         return None
     file = int(kinds[0].is_recording)
     heard, written = plans.claims[[1 - file, file]] & plans.covers.all(axis=0)
-    added, removed = np.count_nonzero(written & ~heard), np.count_nonzero(heard & ~written)
+    added, removed = written & ~heard, heard & ~written
     late_s = np.diff(plans.late_s[:, heard & written], axis=0)
     is_copy = late_s.size and np.median(np.abs(late_s - np.median(late_s))) < COPIED_S
-    return file if is_copy and added > LEAST_ADDED * removed else None
+    if not is_copy or added.sum() <= LEAST_ADDED * removed.sum():
+        return None
+    # Corrections follow the recording's doubts, and damage does not.
+    confidence = plans.confidence[1 - file]
+    doubt = np.sum(confidence[heard & written].mean() - confidence[removed])
+    doubt += FAINT_DOUBT * plans.matched[1 - file, added].sum()
+    edits = np.count_nonzero(added | removed)
+    return file if doubt >= LEAST_DOUBT * (edits - FEW_EDITS) else None
 
 
 def is_confirmed(plans: Plans, kinds: Sequence[InputKind]) -> Bools:

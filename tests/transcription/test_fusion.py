@@ -179,12 +179,14 @@ def test_a_recordings_own_file_overrules_it_once_corrected():
     assert f_of(fuse([recording, Score(corrected, stated_precision=0.8)]).notes) >= 0.997
 
 
-def test_a_corrected_copy_may_delete_sure_notes_but_a_copy_of_one_part_does_not():
-    recording = Score(replace(TRUTH, confidence=np.full(len(TRUTH), 0.95)), faint=Notes.of())
-    part = TRUTH[TRUTH.pitch > np.quantile(TRUTH.pitch, 0.2)]
-    corrected = Notes.joined([part, replace(part, pitch=np.full(len(part), 110))[::10]])
-    assert score_notes(corrected, fuse([recording, corrected]).notes).f == 1
-    assert f_of(fuse([recording, part]).notes) > 0.99
+def test_neither_a_damaged_copy_nor_a_copy_of_one_part_overrules_its_recording():
+    recording, rng = listener(9, 0.2), np.random.default_rng(0)
+    own = as_midi(recording)
+    invented = replace(own, pitch=rng.choice(own.pitch, len(own)))[::7]
+    damaged = Notes.joined([own[rng.random(len(own)) > 0.14], invented])
+    part = own[own.pitch > np.quantile(own.pitch, 0.2)]
+    for copy in (damaged, part):
+        assert f_of(fuse([recording, copy]).notes) > f_of(recording.notes) - 0.01
 
 
 @pytest.mark.parametrize(("lacked", "confirmed"), [(0, 80), (100, 0)])
