@@ -31,6 +31,11 @@ class Classification(Answer, ABC):
     def predicted(self) -> str | None:
         """The label, or None if the classifier gives none."""
 
+    @property
+    def label_probability(self) -> float:
+        """That the likeliest label is right, with the chance that none applies counted."""
+        return self.confidence
+
     def in_context(self, stored: "Prediction", sources: Mapping[str, Any]) -> dict[str, Any]:
         """The answer's fields for a stored track, whose prediction weighs more than its file."""
         names = ("label", "confidence", "probabilities", "uncertain")

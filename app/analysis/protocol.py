@@ -110,6 +110,8 @@ class Classifier(Analysis, Generic[Options]):
     label_help: ClassVar[str]
     labels: ClassVar[tuple[str, ...]] = ()
     """All that a track can have. Empty if any name is a label."""
+    unnamed: ClassVar[tuple[str, ...]] = ()
+    """Classes of its models that are never given as an answer."""
     context: ClassVar[Context] = Context()
     """How a stored track's text, its album and the catalogue change its prediction."""
 

@@ -107,5 +107,4 @@ def _music(found: Segmentation | None) -> str:
 def _said(answer: Classification | None) -> str:
     if not (answer and answer.predicted):
         return "none known" if answer else ""
-    probability = answer.confidence * (1 - getattr(answer, "none_probability", 0))
-    return f"{answer.predicted} {probability:.0%}" + ("?" if answer.uncertain else "")
+    return f"{answer.predicted} {answer.label_probability:.0%}" + ("?" if answer.uncertain else "")

@@ -53,6 +53,7 @@ class Composer(Classifier[ComposerOptions]):
     )
     title = "Composer"
     label_help = "A composer's name, or `unknown` for anyone else"
+    unnamed = names.UNNAMED
     context = ComposerContext()
 
     def label(self, typed: str) -> str:

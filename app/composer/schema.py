@@ -127,6 +127,10 @@ class ComposerAnswer(Classification):
     def predicted(self) -> str | None:
         return self.composer
 
+    @property
+    def label_probability(self) -> float:
+        return self.confidence * (1 - self.none_probability)
+
     def in_context(self, stored: Prediction, sources: Mapping[str, Any]) -> dict[str, Any]:
         """`votes`, `features` and `patterns` go on describing the answer for the file alone."""
         none = sources["none_probability"]

@@ -7,7 +7,6 @@ from app.api.guard import guarded_router, needs
 from app.api.resources import Page
 from app.api.state import AppServices
 from app.catalog.labels import classes
-from app.composer.names import UNNAMED
 from app.media.kinds import Kind
 
 router = guarded_router("Catalogue")
@@ -33,7 +32,9 @@ def list_tasks(services: AppServices) -> Page[TaskDescription]:
                 field=task.field_name,
                 kinds=sorted(task.kinds),
                 labels=[
-                    name for name in task.labels or classes(connection, task) if name not in UNNAMED
+                    label
+                    for label in task.labels or classes(connection, task)
+                    if label not in task.unnamed
                 ],
                 any_label=not task.labels,
             )
